@@ -1,0 +1,63 @@
+"""Plain values: those that JSON can hold and give back with their type."""
+
+import math
+from collections.abc import Hashable
+from typing import Any
+
+from leadline.errors import InvalidType, InvalidValue
+
+_SCALARS = (type(None), bool, int, float, str)
+
+
+def unwrap(value: Any) -> Any:
+    """A NumPy scalar, a 0-d array or a 0-d tensor as its Python value; anything else as it is."""
+    if type(value) in _SCALARS:
+        return value
+    if type(value) is tuple:
+        return tuple(map(unwrap, value))
+    return value.item() if getattr(value, "ndim", None) == 0 else value
+
+
+def is_plain(value: object) -> bool:
+    if type(value) is tuple:
+        return all(map(is_plain, value))
+    return type(value) in _SCALARS and (type(value) is not float or math.isfinite(value))
+
+
+def is_number(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def thaw(value: Any) -> Any:
+    """Undoes what JSON does to a plain value: its lists were tuples."""
+    return tuple(map(thaw, value)) if type(value) is list else value
+
+
+def identity(value: Any) -> Hashable:
+    """A key under which 1, 1.0 and True differ."""
+    return tuple(map(identity, value)) if type(value) is tuple else (type(value), value)
+
+
+def finite_number(value: object, what: str) -> float:
+    """`value` as a Python int or float, or an error that calls it `what`."""
+    number = unwrap(value)
+    if not is_number(number):
+        raise InvalidType(f"{what} must be a number, but is {value!r}.")
+    if not abs(number) <= 1e300:
+        raise InvalidValue(f"{what} must be a finite number, but is {value!r}.")
+    return number if isinstance(number, int) else float(number)
+
+
+def whole_number(value: object, what: str, least: float = -math.inf) -> int:
+    """`value` as a Python int (3.0 will do), or an error that calls it `what`."""
+    number = finite_number(value, what)
+    if number != int(number) or number < least:
+        floor = f" of at least {least}" if least > -math.inf else ""
+        raise InvalidValue(f"{what} must be a whole number{floor}, but is {value!r}.")
+    return int(number)
+
+
+def flag(value: object, what: str) -> bool:
+    if not isinstance(truth := unwrap(value), bool):
+        raise InvalidType(f"{what} must be True or False, but is {value!r}.")
+    return truth

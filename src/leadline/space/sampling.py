@@ -1,0 +1,91 @@
+"""Points that may be proposed: the part of a space that one request leaves open, and designs to start from."""
+
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from leadline.errors import InvalidValue
+from leadline.space.constraints import Array
+from leadline.space.cube import Cube
+from leadline.space.repair import repair
+
+Design = Literal["sobol", "lhs", "random"]
+LARGEST_GRID = 2_000_000  # entries: a finite space up to this size can be listed
+
+
+class Region:
+    """The space with some parameters held, or those rows of a library that have the held values.
+
+    Args:
+        cube: The space.
+        fixed: One row of values, NaN for each parameter that is free.
+        library: The only rows that may be proposed, or None.
+    """
+
+    def __init__(self, cube: Cube, fixed: Array, library: Array | None = None) -> None:
+        self.cube, self.fixed, self.free = cube, fixed, np.isnan(fixed)
+        self.holds_some = not self.free.all()
+        self.library = library
+        if library is not None and self.holds_some:
+            self.library = library[np.isclose(library[:, ~self.free], fixed[~self.free], 1e-9, 0).all(axis=1)]
+
+    @cached_property
+    def listed(self) -> Array | None:
+        """Every point, where there are few enough."""
+        if self.library is not None:
+            return self.library
+        return self.cube.grid(self.fixed, LARGEST_GRID // self.cube.size)
+
+    @cached_property
+    def is_small(self) -> bool:
+        """Whether scoring every point is as quick as searching."""
+        return self.library is None and self.cube.grid(self.fixed, 2000) is not None
+
+    def settle(self, unit: Array, rng: np.random.Generator, mend: bool = True) -> Array:
+        """Rows of the unit cube as values that may be proposed. Rows that cannot be made so are left out."""
+        values = self.cube.to_values(unit)
+        if self.holds_some:
+            values = np.where(self.free, values, self.fixed)
+        if self.cube.switches:
+            values = self.cube.switch_off(values)
+            values = values[~np.isnan(values[:, ~self.free]).any(axis=1)]
+        if self.cube.constraints:
+            values = repair(self.cube, values, self.free, rng) if mend else values[self.cube.allows(values)]
+        return values
+
+    def sample(self, count: int, rng: np.random.Generator) -> Array:
+        """Up to `count` random points: uniform ones where that is within reach, and mended ones otherwise."""
+        if self.library is not None:
+            return self.library[rng.integers(len(self.library), size=count)] if len(self.library) else self.library
+        unit = rng.random((count + 50 * bool(self.cube.constraints), self.cube.size))
+        found = self.settle(unit, rng, mend=False)
+        if len(found) < count and self.cube.constraints:
+            found = self.settle(unit, rng)
+        return found[:count]
+
+    def require_room(self) -> None:
+        """Refuses constraints, or held values, that leave no point."""
+        rng = np.random.default_rng(0)
+        if any(len(self.sample(count // self.cube.size + 1, rng)) for count in (100, 5_000, 100_000)):
+            return
+        if self.listed is not None and len(self.listed):
+            return
+        held = f" with fixed={self.cube.to_point(self.fixed)!r}" if self.holds_some else ""
+        if self.library is not None:
+            raise InvalidValue(f"No row of candidates= lies inside the space{held}. Widen it, or add rows.")
+        rules = ", ".join(repr(rule.text) for rule in self.cube.constraints) or "of when="
+        raise InvalidValue(f"No point{held} was found that meets the constraints {rules}. Loosen them or the bounds.")
+
+
+def unit_design(kind: Design, count: int, dimensions: int, rng: np.random.Generator) -> Array:
+    """`count` well-spread rows of the unit cube."""
+    if kind == "random":
+        return rng.random((count, dimensions))
+    if kind == "lhs":
+        slices = rng.permuted(np.tile(np.arange(count), (dimensions, 1)), axis=1).T
+        return (slices + rng.random((count, dimensions))) / count
+    from scipy.stats.qmc import Sobol  # slow to import
+
+    points: Array = Sobol(dimensions, seed=rng).random_base2((count - 1).bit_length())[:count]
+    return points
