@@ -1,0 +1,102 @@
+"""The events of a study's log, and their form as JSON. docs/storage.md describes the same format for readers.
+
+Stored studies must open in every later release: add optional fields freely, and never change what one means.
+"""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import msgspec
+
+from leadline.trial import Origin
+
+FORMAT = 1
+"""Raised only for a change that an older release would misread."""
+
+
+class Record(msgspec.Struct, frozen=True, gc=False, omit_defaults=True, tag_field="event", tag=str.lower):
+    """What every event has: its kind, and when it happened in seconds since the epoch."""
+
+    time: float
+
+
+class Declare(Record, frozen=True):
+    """The study was created, or resumed with another declaration."""
+
+    space: dict[str, Any]
+    constraints: list[str]
+    minimize: list[str]
+    maximize: list[str]
+    cost: str | None
+    settings: dict[str, Any]
+    seed: int
+    candidates: list[list[float | None]] | int | None = None  # a library too large to store leaves only its size
+
+
+class Enqueue(Record, frozen=True):
+    """A point, or a part of one, waits for the next ask."""
+
+    point: dict[str, Any]
+
+
+class Start(Record, frozen=True):
+    """A trial began."""
+
+    trial: int
+    point: dict[str, Any]
+    seed: int
+    origin: Origin = "proposed"
+    lease: str | None = None
+    ticket: int | None = None  # which Enqueue it answers, counted from 0
+    retry_of: int | None = None
+
+
+class Report(Record, frozen=True):
+    """One point of a learning curve. None stands for a value that was not finite."""
+
+    trial: int
+    step: int | float
+    metrics: dict[str, float | None]
+
+
+class Stop(Record, frozen=True):
+    """Early stopping ended the trial at its last report."""
+
+    trial: int
+
+
+class Result(Record, frozen=True):
+    """All that is known of a trial's outcome, in place of any earlier result. With a `failure`, the trial failed."""
+
+    trial: int
+    metrics: dict[str, float] = {}
+    errors: dict[str, float] = {}
+    failure: str | None = None
+    point: dict[str, Any] | None = None  # what was really run
+    seconds: float | None = None
+    worker: str | None = None
+    from_table: bool = False
+
+
+class Abandon(Record, frozen=True):
+    """Nothing is to be learned from the trial. With `retry` it was interrupted, and a runner gives its point again."""
+
+    trial: int
+    reason: str
+    retry: bool = False
+
+
+Event = Declare | Enqueue | Start | Report | Stop | Result | Abandon
+Entry = Sequence[Event]
+"""The events of one call. They are stored together or not at all."""
+
+
+def encode(entry: Entry) -> str:
+    """ASCII JSON. The standard library writes it, because msgspec would turn an infinite choice into null."""
+    return json.dumps(msgspec.to_builtins(entry), separators=(",", ":"))
+
+
+def decode(texts: Iterable[str]) -> list[Entry]:
+    """The inverse of `encode`, for many entries at once. Raises ValueError for text that is not in the format."""
+    return list(msgspec.convert(json.loads(f"[{','.join(texts)}]"), list[list[Event]]))

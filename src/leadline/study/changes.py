@@ -1,0 +1,197 @@
+"""The rules of a trial's life: which events each call makes, and when it is refused."""
+
+import math
+import reprlib
+from collections.abc import Callable, Mapping
+from time import time
+from typing import Any
+
+from leadline.errors import InvalidValue, StorageError, near_match
+from leadline.storage.events import Abandon, Entry, Report, Result, Start, Stop
+from leadline.study.history import History
+from leadline.study.ledger import Ledger, find_trial
+from leadline.study.results import Measurement, check_names, read_result, to_number
+from leadline.trial import Trial
+
+MAX_REASON_LENGTH = 20_000
+
+
+def tell(
+    ledger: Ledger,
+    trial: Trial | int,
+    result: object,
+    *,
+    params: object = None,
+    leased: bool = False,
+    seconds: float | None = None,
+    worker: str | None = None,
+) -> Trial:
+    """Records a result. For a runner (`leased`), a trial that someone else has ended is no error."""
+
+    def decide(history: History) -> Entry:
+        old = find_trial(history, trial)
+        told = read_result(result, history.goal)
+        failure = told.failure(history.goal)
+        point = None if params is None else _really_run(history, old, params)
+        if not _is_open(history, old):
+            if leased or _says_the_same(old, told, failure, point):
+                return ()
+            raise _has_ended(old, f"To replace that by {reprlib.repr(result)}, use amend({old.number}, result).")
+        if failure is None:
+            check_names(result, told.metrics, history, whole=leased)
+        return (Result(time(), old.number, told.metrics, told.errors, failure, point, seconds, worker),)
+
+    return _change(ledger, trial, decide, result)
+
+
+def amend(ledger: Ledger, trial: Trial | int, result: object, params: object) -> Trial:
+    def decide(history: History) -> Entry:
+        old = find_trial(history, trial)
+        if old.state == "pending":
+            raise InvalidValue(f"Trial {old.number} has no result to amend yet. Use tell({old.number}, result).")
+        told = read_result(result, history.goal)
+        failure = told.failure(history.goal)
+        point = None if params is None else _really_run(history, old, params)
+        replaced = told.metrics.keys() | told.unusable.keys()
+        merged = Measurement(
+            {name: value for name, value in old.metrics.items() if name not in replaced} | told.metrics,
+            {name: error for name, error in old.standard_errors.items() if name not in replaced} | told.errors,
+            told.unusable,
+        )
+        if _says_the_same(old, merged, failure, point):
+            return ()
+        if failure is None:
+            check_names(result, merged.metrics, history, whole=False)
+        return (Result(time(), old.number, merged.metrics, merged.errors, failure, point),)
+
+    return _change(ledger, trial, decide, result)
+
+
+def add(ledger: Ledger, params: object, result: object) -> Trial:
+    def decide(history: History) -> Entry:
+        point = history.space.check(params)
+        told = read_result(result, history.goal)
+        failure = told.failure(history.goal)
+        if failure is None:
+            check_names(result, told.metrics, history, whole=False)
+        number, now = len(history.trials), time()
+        return (
+            Start(now, number, point, history.seed_for(ledger.declaration.seed, number), "added"),
+            Result(now, number, told.metrics, told.errors, failure),
+        )
+
+    return _change(ledger, None, decide, result)
+
+
+def fail(
+    ledger: Ledger,
+    trial: Trial | int,
+    reason: object,
+    *,
+    leased: bool = False,
+    seconds: float | None = None,
+    worker: str | None = None,
+) -> Trial:
+    def decide(history: History) -> Entry:
+        old = find_trial(history, trial)
+        if _is_open(history, old):
+            return (Result(time(), old.number, failure=_text(reason), seconds=seconds, worker=worker),)
+        if leased or old.state == "failed":
+            return ()
+        raise _has_ended(old, f"To make it a failure, use amend({old.number}, None).")
+
+    return _change(ledger, trial, decide)
+
+
+def abandon(ledger: Ledger, trial: Trial | int, reason: object, *, leased: bool = False, retry: bool = False) -> Trial:
+    def decide(history: History) -> Entry:
+        old = find_trial(history, trial)
+        if leased and old.state != "pending":
+            return ()
+        if old.state == "abandoned" and old.number not in history.interrupted:
+            return ()
+        return (Abandon(time(), old.number, _text(reason), retry),)
+
+    return _change(ledger, trial, decide)
+
+
+def report(ledger: Ledger, trial: Trial | int, result: object, step: object, *, leased: bool = False) -> Trial:
+    def decide(history: History) -> Entry:
+        old = find_trial(history, trial)
+        if old.state != "pending":
+            if leased or old.stopped:
+                return ()
+            raise _has_ended(old, "Report the curve before the result; amend changes a result.")
+        told = read_result(result, history.goal)
+        metrics: dict[str, float | None] = {**told.metrics, **dict.fromkeys(told.unusable)}
+        objectives = history.goal.objectives
+        if not any(name in metrics for name in objectives):
+            raise InvalidValue(
+                f"The report {reprlib.repr(result)} has none of the objectives {list(objectives)}."
+                f"{near_match(objectives[0], metrics)} Report at least one of them."
+            )
+        event = Report(time(), old.number, _next_step(old, step), metrics)
+        if ledger.consult(lambda search: search.should_stop(history.reported(event))):
+            return (event, Stop(event.time, old.number))
+        return (event,)
+
+    return _change(ledger, trial, decide)
+
+
+def _change(ledger: Ledger, trial: Trial | int | None, decide: Callable[[History], Entry], result: object = None) -> Trial:
+    """Commits, and returns the trial as it then stands. None is the trial that the commit starts."""
+    with ledger.lock:
+        try:
+            ledger.commit(decide)
+        except StorageError as error:
+            if result is None:
+                raise
+            which = "" if trial is None else f" of trial {getattr(trial, 'number', trial)}"
+            raise StorageError(f"The result{which} was not stored, so keep it: {result!r}. {error}") from error
+        return ledger.history.trials[-1 if trial is None else trial.number if isinstance(trial, Trial) else trial]
+
+
+def _is_open(history: History, trial: Trial) -> bool:
+    return trial.state == "pending" or trial.number in history.interrupted
+
+
+def _says_the_same(old: Trial, told: Measurement, failure: str | None, point: Mapping[str, Any] | None) -> bool:
+    metrics = old.metrics
+    if "seconds" not in told.metrics:
+        metrics = {name: value for name, value in metrics.items() if name != "seconds"}
+    return (
+        old.state != "abandoned"
+        and (old.state == "failed") == (failure is not None)
+        and metrics == told.metrics
+        and (old.stopped or old.standard_errors == told.errors)
+        and (point is None or point == old.point)
+    )
+
+
+def _has_ended(trial: Trial, way_out: str) -> InvalidValue:
+    outcome = trial.reason if trial.state in ("failed", "abandoned") else dict(trial.metrics)
+    return InvalidValue(f"Trial {trial.number} is already {trial.state} ({outcome}). {way_out}")
+
+
+def _really_run(history: History, trial: Trial, params: Any) -> dict[str, Any]:
+    """The trial's point with the user's corrections, which may name only the parameters that differed."""
+    return history.space.check({**trial.point, **params} if hasattr(params, "keys") else params)
+
+
+def _next_step(trial: Trial, step: object) -> int | float:
+    number = to_number(step, "The step")
+    if not math.isfinite(number) or number < 0:
+        raise InvalidValue(f"step={step!r} must be a number from 0 up, such as the epoch.")
+    if trial.curve and number <= trial.curve[-1].step:
+        raise InvalidValue(
+            f"Trial {trial.number} reported step {step} after step {trial.curve[-1].step}, but steps must rise."
+            " With several folds, report the mean over the folds at each step, or let the step count on across them."
+        )
+    return int(number) if number.is_integer() else number
+
+
+def _text(reason: object) -> str:
+    """A reason that can be printed and stored. A long one keeps both ends: a traceback's point is its last line."""
+    text = (str(reason) or repr(reason)).encode(errors="backslashreplace").decode()
+    half = MAX_REASON_LENGTH // 2
+    return text if len(text) <= MAX_REASON_LENGTH else f"{text[:half]} ... {text[-half:]}"

@@ -1,0 +1,136 @@
+"""What a study is declared with, how that is stored, and what may change when it resumes."""
+
+import copy
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from time import time
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from leadline.errors import InvalidValue
+from leadline.search import Goal, Search, Settings
+from leadline.space import UNSET, Choice, Space
+from leadline.space.plain import identity, is_number
+from leadline.storage.events import Declare
+from leadline.trial import Point, Trial
+
+MAX_STORED_CANDIDATE_CELLS = 200_000  # more would slow every opening of the study
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """All that a search is made from. `candidates` is a row count where the table was too large to store."""
+
+    space: Space
+    goal: Goal
+    settings: Settings
+    seed: int
+    candidates: NDArray[np.float64] | int | None
+
+    @classmethod
+    def from_event(cls, event: Declare) -> "Declaration":
+        space = Space.from_description(event.space, event.constraints)
+        goal = Goal.declare(space, minimize=event.minimize or None, maximize=event.maximize or None, cost=event.cost)
+        rows = event.candidates
+        candidates = np.array(rows, dtype=float) if isinstance(rows, list) else rows
+        return cls(space, goal, Settings(**event.settings), event.seed, candidates)
+
+    def event(self) -> Declare:
+        signs = dict(zip(self.goal.objectives, self.goal.signs, strict=True))
+        return Declare(
+            time(),
+            self.space.describe(),
+            _constraint_texts(self.space),
+            [name for name, sign in signs.items() if sign > 0],
+            [name for name, sign in signs.items() if sign < 0],
+            self.goal.cost,
+            self.settings.describe(),
+            self.seed,
+            self._stored_candidates(),
+        )
+
+    def new_search(self) -> Search:
+        candidates = None if isinstance(self.candidates, int) else self.candidates
+        return Search(self.space, self.goal, self.settings, self.seed, candidates)
+
+    def resuming(self, stored: Declare, *, keep_seed: bool) -> "Declaration":
+        """This declaration, with the stored seed if none was given, and the `previously=` values given before."""
+        parameters = dict(self.space.parameters)
+        for name, old in Space.from_description(stored.space).parameters.items():
+            new = parameters.get(name)
+            if new is None or new.previously is not UNSET or old.previously is UNSET:
+                continue
+            if new.holds(old.previously) or (type(new) is type(old) and not isinstance(new, Choice)):
+                parameters[name] = copy.copy(new)
+                parameters[name].previously = old.previously
+        space = self.space
+        if any(parameter is not space.parameters[name] for name, parameter in parameters.items()):
+            space = Space(list(parameters.values()) if space.is_list else parameters, _constraint_texts(space))
+        return replace(self, space=space, seed=stored.seed if keep_seed else self.seed)
+
+    def require_compatible(self, stored: Declare, trials: Sequence[Trial], where: str) -> None:
+        """Refuses a change after which the old trials would no longer mean what they did."""
+        if trials and all(trial.state == "abandoned" for trial in trials):
+            return  # only false starts, such as a misspelt name: the mended script starts clean
+        old = Declaration.from_event(stored)
+        start_anew = (
+            "To keep its results, start a study under another name= and give them to it:"
+            " new.add_table(Study.load(...).to_dataframe())."
+        )
+        if _directions(old.goal) != _directions(self.goal):
+            raise InvalidValue(
+                f"The study {where} was declared to {_directions(old.goal)}, not to {_directions(self.goal)}. The objectives"
+                f" and their directions cannot change. {start_anew}"
+            )
+        if removed := [name for name in old.space.parameters if name not in self.space.parameters]:
+            raise InvalidValue(
+                f"The study {where} has the parameter {removed[0]!r}, which is not in the space now. A parameter cannot be"
+                f" removed, but a range or a Choice of one value holds it still. {start_anew}"
+            )
+        points = [trial.point for trial in trials if trial.state != "abandoned"]
+        for name, parameter in self.space.parameters.items():
+            if name not in old.space.parameters:
+                if parameter.previously is UNSET and self._was_on(name, points):
+                    raise InvalidValue(
+                        f"The parameter {name!r} is new to the study {where}. Say which value it had in"
+                        f" the old trials, by adding previously= to {parameter!r}."
+                    )
+            elif isinstance(old.space.parameters[name], Choice) and not isinstance(parameter, Choice):
+                for point in points:
+                    if name in point and not is_number(point[name]):
+                        raise InvalidValue(
+                            f"The study {where} has a trial with {name}={point[name]!r}, so {name!r} cannot become"
+                            f" {parameter!r}. {start_anew}"
+                        )
+
+    def _was_on(self, name: str, points: Sequence[Point]) -> bool:
+        """A parameter under a new choice was off in every old trial, so it needs no value for them."""
+        parents = self.space.conditions.get(name, {}).items()
+        return not parents or any(
+            all(parent in point and identity(point[parent]) in on for parent, on in parents) for point in points
+        )
+
+    def _stored_candidates(self) -> list[list[float | None]] | int | None:
+        table = self.candidates
+        if not isinstance(table, np.ndarray):
+            return table
+        if table.size > MAX_STORED_CANDIDATE_CELLS:
+            return len(table)
+        return [[None if math.isnan(cell) else cell for cell in row] for row in table.tolist()]
+
+
+def declare_the_same(first: Declare, second: Declare) -> bool:
+    """Compares them as they are stored, where a tuple equals a list but 1 differs from True."""
+    return msgspec.json.encode(msgspec.structs.replace(first, time=second.time)) == msgspec.json.encode(second)
+
+
+def _constraint_texts(space: Space) -> list[str]:
+    return [constraint.text for constraint in (*space.constraints, *space.result_constraints)]
+
+
+def _directions(goal: Goal) -> str:
+    pairs = sorted(zip(goal.objectives, goal.signs, strict=True))
+    return " and ".join(f"{'minimize' if sign > 0 else 'maximize'} {name!r}" for name, sign in pairs)

@@ -1,0 +1,175 @@
+"""A study's log, its history and its search, kept in step under one lock."""
+
+import threading
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from leadline.errors import InvalidType, InvalidValue, StorageError
+from leadline.search import Search
+from leadline.storage import Log
+from leadline.storage.events import Declare, Entry
+from leadline.study.declaration import Declaration, declare_the_same
+from leadline.study.history import History
+from leadline.trial import Trial
+
+Answer = TypeVar("Answer")
+
+
+class Ledger:
+    """Every change goes through `commit`: read what others have appended, decide, and append if nothing came between.
+
+    Args:
+        log: Where the events are.
+        declaration: The space and goal through which to see them. None follows the latest one in the log.
+    """
+
+    def __init__(self, log: Log, declaration: Declaration | None) -> None:
+        self.log = log
+        self.lock = threading.RLock()
+        self._own = declaration
+        self._offset = 0
+        self._sound = False  # False while folding: after Ctrl-C in the middle, the fold starts over
+        self._search: Search | None = None
+        self._observed = 0
+        self.declaration: Declaration
+        self.history: History
+
+    @classmethod
+    def declare(cls, log: Log, wanted: Declaration, *, keep_seed: bool) -> "Ledger":
+        """Creates the study, or resumes it and records how its declaration has changed."""
+        if not (entries := log.read(0)):
+            created = log.append(0, first := [wanted.event()])
+            entries = [first] if created else log.read(0)
+        ledger = cls(log, wanted.resuming(_latest_declaration(log, entries), keep_seed=keep_seed))
+        ledger._start_over(entries)
+        event = ledger.declaration.event()
+
+        def decide(history: History) -> Entry:
+            if declare_the_same(history.declared, event):
+                return ()
+            ledger.declaration.require_compatible(history.declared, history.trials, f"{log.name!r} in {log.location}")
+            return (event,)
+
+        ledger.commit(decide)
+        return ledger
+
+    def __reduce__(self) -> tuple[type, tuple[Log, Declaration | None], dict[str, Declaration]]:
+        """A copy holds the log or its address, and folds it again when it is first used."""
+        return Ledger, (self.log, self._own), {"declaration": self.declaration}
+
+    def sync(self) -> History:
+        """The history, with all that the log holds now."""
+        with self.lock:
+            history = self.current()
+            if entries := self.log.read(self._offset):
+                if self._own is None and any(type(entry[0]) is Declare for entry in entries):
+                    return self._start_over(self.log.read(0))
+                self._fold(entries)
+            return history
+
+    def current(self) -> History:
+        """The history as of the last read or write of the log. The caller holds the lock."""
+        return self.history if self._sound else self._start_over(self.log.read(0))
+
+    def commit(self, decide: Callable[[History], Entry]) -> Entry:
+        """Appends the events that `decide` returns, calling it again whenever another writer came first."""
+        with self.lock:
+            history = self.sync()
+            while entry := decide(history):
+                offset = self._offset
+                if self.log.append(offset, entry):
+                    self._fold([entry])
+                    break
+                history = self.sync()
+                if self._offset == offset:
+                    raise StorageError(
+                        f"The study {self.log.name!r} in {self.log.location} has fewer entries than when it was"
+                        " opened, as after restoring a backup. Open it again."
+                    )
+            return entry
+
+    def answer(self, question: Callable[[Search], Answer]) -> Answer:
+        """Puts a question to the search, with all that the log holds now."""
+        with self.lock:
+            self.sync()
+            return self.consult(question)
+
+    def consult(self, question: Callable[[Search], Answer]) -> Answer:
+        """Puts a question to the search, as of the last `sync`."""
+        with self.lock:
+            search = self.lend_search()
+            try:
+                return question(search)
+            except (KeyboardInterrupt, SystemExit):
+                self._search = None  # its caches may be half written
+                raise
+
+    def lend_search(self) -> Search:
+        """The search, having observed the history as of the last `sync`. The caller holds the lock."""
+        history = self.current()
+        search, self._search = self._search, None
+        if search is None:
+            search = self.declaration.new_search()
+            search.observe(history.trials)
+        elif self._observed < len(history.changed):
+            search.observe(self.history_since(self._observed))
+        self._search, self._observed = search, len(history.changed)
+        return search
+
+    def history_since(self, offset: int) -> list[Trial]:
+        """The trials that have changed after the first `offset` changes, by number."""
+        trials = self.history.trials
+        return [trials[number] for number in sorted(set(self.history.changed[offset:]))]
+
+    def _start_over(self, entries: list[Entry]) -> History:
+        self._sound = False
+        self.declaration = self._own or Declaration.from_event(_latest_declaration(self.log, entries))
+        self.history = History(self.declaration.space, self.declaration.goal)
+        self._offset, self._search = 0, None
+        self._fold(entries)
+        return self.history
+
+    def _fold(self, entries: list[Entry]) -> None:
+        self._sound = False
+        apply = self.history.apply
+        try:
+            for entry in entries:
+                for event in entry:
+                    apply(event)
+                self._offset += 1
+        except (LookupError, ValueError) as error:
+            raise StorageError(
+                f"The study {self.log.name!r} in {self.log.location} is damaged at entry {self._offset} ({error})."
+                " It was left untouched; restore it from a copy."
+            ) from error
+        self._sound = True
+
+
+def _latest_declaration(log: Log, entries: list[Entry]) -> Declare:
+    for entry in reversed(entries):
+        if entry and isinstance(entry[0], Declare):
+            return entry[0]
+    raise StorageError(f"{log.location} holds no declaration of the study {log.name!r}. Restore it from a copy.")
+
+
+def find_trial(history: History, trial: Any) -> Trial:
+    """The present state of what the user calls a trial: a `Trial` or its number."""
+    if isinstance(trial, Trial):
+        number = trial.number
+    elif hasattr(trial, "__index__") and not isinstance(trial, bool):
+        number = int(trial)
+    else:
+        raise InvalidType(f"trial={trial!r} must be a Trial, as `ask` returns, or its number.")
+    count = len(history.trials)
+    if not 0 <= number < count:
+        known = f"its trials are numbered 0 to {count - 1}" if count else "it has none yet"
+        raise InvalidValue(
+            f"This study has no trial {number}: {known}. For a result from elsewhere, use add(params, result)."
+        )
+    found = history.trials[number]
+    if isinstance(trial, Trial) and trial.seed != found.seed:
+        raise InvalidValue(
+            f"Trial {number} with {dict(trial.point)} belongs to another study: here trial {number} has"
+            f" {dict(found.point)}. For a result from elsewhere, use add(params, result)."
+        )
+    return found

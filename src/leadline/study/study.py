@@ -1,0 +1,343 @@
+"""The public face of a study."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, Self
+
+from leadline.errors import InvalidValue
+from leadline.search import Goal, Prediction, Recommendation, Search, Settings
+from leadline.space import Space
+from leadline.space.plain import whole_number
+from leadline.storage import Location, open_log, study_names
+from leadline.study import asking, changes, rows
+from leadline.study.declaration import Declaration
+from leadline.study.lease import StudyLease
+from leadline.study.ledger import Ledger, find_trial
+from leadline.study.optimize import optimize
+from leadline.trial import Trial
+
+if TYPE_CHECKING:
+    import pandas
+
+    from leadline.running.protocol import Lease
+    from leadline.tables import Row
+
+Params = Mapping[str, Any] | Sequence[Any]
+MAX_BATCH = 100_000
+
+
+class Study:
+    """The history of one search, and the way to its next trial. Any number of threads and processes may share it.
+
+    On a stored study this resumes it. Other bounds, constraints, choices and settings keep the history, and a new
+    parameter needs `previously=`. A removed parameter, other objectives or a changed direction are refused.
+
+    Args:
+        space: A dict of parameters, or a list of `(low, high)`.
+        minimize: The name of a result, or a list of names. With no objective given, it is "value".
+        maximize: Likewise. Both may be given.
+        constraints: Texts such as "a + b <= 1". Every proposal obeys one on parameters; one on a result is learned.
+        storage: The path of a SQLite file, or a PostgreSQL URL. None keeps the study in memory.
+        name: Which study of that storage.
+        random_seed: None keeps the stored seed, or draws one.
+        noise: "auto" learns it. True or a standard deviation allows replicates. False means exact results.
+        surrogate: "auto", "gp", "tpe", "forest", "neural", "linear", "spline", "random", or an object.
+        acquisition: "auto", "ei", "pi", "ucb" (the same as "lcb"), "thompson", or an object.
+        maximizer: Of the acquisition: "auto", "gradient", "random", "evolution", or an object.
+        trust_region: "auto", True or False.
+        n_initial: How many trials come from the initial design.
+        initial_design: "auto", "sobol", "lhs" or "random".
+        early_stopping: "auto", "asha", "hyperband", "median", None, or an object.
+        max_steps: A learning curve's length, where known. No trial is stopped at its last step.
+        cost: The result that says what a trial cost. "seconds" is always recorded.
+        candidates: A data frame, or the path of a CSV or Excel file, of the only points that may be proposed.
+    """
+
+    def __init__(
+        self,
+        space: Params,
+        *,
+        minimize: str | Sequence[str] | None = None,
+        maximize: str | Sequence[str] | None = None,
+        constraints: Iterable[str] | None = (),
+        storage: Location | None = None,
+        name: str | None = None,
+        random_seed: int | None = None,
+        noise: Any = "auto",
+        surrogate: Any = "auto",
+        acquisition: Any = "auto",
+        maximizer: Any = "auto",
+        trust_region: Any = "auto",
+        n_initial: int | None = None,
+        initial_design: str = "auto",
+        early_stopping: Any = "auto",
+        max_steps: int | None = None,
+        cost: str | None = None,
+        candidates: Any = None,
+    ) -> None:
+        checked = Space(space, constraints)
+        goal = Goal.declare(checked, minimize=minimize, maximize=maximize, cost=cost)
+        settings = Settings(
+            noise=noise, surrogate=surrogate, acquisition=acquisition, maximizer=maximizer, trust_region=trust_region,
+            n_initial=n_initial, initial_design=initial_design, early_stopping=early_stopping, max_steps=max_steps,
+        )  # fmt: skip
+        seed = int.from_bytes(os.urandom(4)) if random_seed is None else whole_number(random_seed, "random_seed", 0)
+        if candidates is not None:
+            from leadline.tables import read_candidates
+
+            candidates = read_candidates(candidates, checked)
+        declaration = Declaration(checked, goal, settings, seed, candidates)
+        declaration.new_search()  # refuses a mix of settings without meaning, before any file is made
+        self._ledger = Ledger.declare(open_log(storage, name, "create"), declaration, keep_seed=random_seed is None)
+
+    @classmethod
+    def load(cls, storage: Location, name: str | None = None, *, read_only: bool = False) -> Self:
+        """Opens a stored study as it was last declared. It never creates a file.
+
+        Your own objects are not stored: a labelled choice comes back as its label, and a surrogate or an acquisition of
+        your own as "auto".
+
+        Args:
+            storage: The path of a SQLite file, or a PostgreSQL URL.
+            name: Needed where the storage holds several studies.
+            read_only: Refuse every change. Such a study still follows what others write.
+        """
+        study = cls.__new__(cls)
+        study._ledger = Ledger(open_log(storage, name, "read" if read_only else "write"), None)
+        study._ledger.sync()
+        return study
+
+    @staticmethod
+    def names(storage: Location) -> list[str]:
+        """The names of the studies in a file or database, sorted."""
+        return study_names(storage)
+
+    @property
+    def space(self) -> Space:
+        """The parameters, their conditions and the constraints."""
+        return self._ledger.declaration.space
+
+    @property
+    def goal(self) -> Goal:
+        """The objectives with their directions, the constraints on results, and the cost."""
+        return self._ledger.declaration.goal
+
+    @property
+    def seed(self) -> int:
+        """The `random_seed` that was given, stored or drawn."""
+        return self._ledger.declaration.seed
+
+    @property
+    def name(self) -> str:
+        """Its name within its storage."""
+        return self._ledger.log.name
+
+    @property
+    def location(self) -> str | None:
+        """The storage's absolute path, or its URL without the password. None in memory."""
+        return self._ledger.log.location
+
+    optimize = optimize
+
+    def ask(self, fixed: Mapping[str, Any] | None = None) -> Trial:
+        """The next trial to evaluate. It stays pending until you end it, however long that takes.
+
+        Args:
+            fixed: Values that some parameters must have in this trial.
+
+        Raises:
+            SpaceExhausted: A finite space has no new point left.
+        """
+        return self._start(1, fixed)[0]
+
+    def ask_batch(self, n: int, fixed: Mapping[str, Any] | None = None) -> list[Trial]:
+        """Exactly `n` different trials, chosen together and with regard to those still pending. See `ask`."""
+        if (count := whole_number(n, "n", 1)) > MAX_BATCH:
+            raise InvalidValue(f"n={n} is more than the {MAX_BATCH:,} trials of one batch. Ask for fewer at a time.")
+        return self._start(count, fixed)
+
+    def tell(self, trial: Trial | int, result: Any, params: Params | None = None) -> Trial:
+        """Records a trial's result. When this returns, the result is on disk. Telling it again changes nothing.
+
+        Args:
+            trial: A `Trial` or its number.
+            result: A number, or a dict of named numbers or `(mean, standard error)` pairs. NaN, None or an infinity
+                makes the trial fail. Leave out what is not measured yet, and give it to `amend` later.
+            params: What was really run, where that differs from the proposal.
+        """
+        return changes.tell(self._ledger, trial, result, params=params)
+
+    def report(self, trial: Trial | int, result: Any, step: float) -> Trial:
+        """Records one point of a learning curve. Steps must rise. If the returned trial is `.stopped`, end it now."""
+        return changes.report(self._ledger, trial, result, step)
+
+    def fail(self, trial: Trial | int, reason: object = "no reason was given") -> Trial:
+        """Ends a trial whose point is to blame (a crash, out of memory). The search learns to avoid its region."""
+        return changes.fail(self._ledger, trial, reason)
+
+    def abandon(self, trial: Trial | int, reason: object = "abandoned by hand") -> Trial:
+        """Drops a trial whose point is not to blame, or whose result was wrong. Nothing is learned or spent."""
+        return changes.abandon(self._ledger, trial, reason)
+
+    def amend(self, trial: Trial | int, result: Any, params: Params | None = None) -> Trial:
+        """Corrects or completes a result. Names left out keep their values, and the old result stays in the log."""
+        return changes.amend(self._ledger, trial, result, params)
+
+    def add(self, params: Params, result: Any) -> Trial:
+        """Records a result from elsewhere. It spends no budget, and its numbers may lie outside their ranges."""
+        return changes.add(self._ledger, params, result)
+
+    def add_table(self, table: Any, sheet: str | None = None) -> list[Trial]:
+        """Records a table of results from elsewhere, all or nothing. See `add_rows`.
+
+        Args:
+            table: A data frame, or the path of a CSV or Excel file, with a column for each parameter and result.
+            sheet: Which sheet of a workbook.
+        """
+        from leadline.tables import read_results
+
+        return self.add_rows(read_results(table, self.space, self.goal, sheet=sheet))
+
+    def add_rows(self, new_rows: Iterable["Row"]) -> list[Trial]:
+        """Records rows as `leadline.tables.read_results` gives them, pending ones included, all or nothing.
+
+        A row that the study already has adds nothing, but replicates within the table are all kept. A row that fills
+        in a pending or partly measured trial completes that trial.
+
+        Returns:
+            The trials that were added or completed.
+        """
+        ledger, listed = self._ledger, list(new_rows)
+        with ledger.lock:
+            entry = ledger.commit(lambda history: rows.events_for_rows(history, listed, self.seed))
+            return ledger.history_since(len(ledger.history.changed) - len(entry))
+
+    def enqueue(self, params: Params) -> None:
+        """Makes the next `ask` give this point, even if it is a repeat. Parameters left out are chosen then."""
+        asking.enqueue(self._ledger, params)
+
+    @property
+    def trials(self) -> list[Trial]:
+        """Every trial, by number."""
+        with self._ledger.lock:
+            return list(self._ledger.sync().trials)
+
+    def trial(self, number: int) -> Trial:
+        """One trial as it stands now."""
+        with self._ledger.lock:
+            return find_trial(self._ledger.sync(), number)
+
+    def changes(self, since: int = 0) -> tuple[int, list[Trial]]:
+        """What has changed, in time proportional to that alone.
+
+        Args:
+            since: The mark that an earlier call gave, in this or another process. 0 gives every trial.
+
+        Returns:
+            The mark for the next call, and the new or changed trials, by number.
+        """
+        ledger = self._ledger
+        with ledger.lock:
+            return len(ledger.sync().changed), ledger.history_since(whole_number(since, "since", 0))
+
+    @property
+    def best(self) -> Trial | None:
+        """The best observed trial that is complete, feasible, inside today's space and at full fidelity."""
+        self._require_one_objective("best")
+        return self._ledger.answer(Search.best)
+
+    @property
+    def pareto_front(self) -> list[Trial]:
+        """The trials that no other beats, under the same rule as `best`."""
+        return self._ledger.answer(Search.pareto_front)
+
+    def recommend(self) -> Recommendation | None:
+        """The evaluated point that the model believes best: `.params`, `.mean`, `.std`. Without noise it is `best`."""
+        self._require_one_objective("recommend()")
+        return self._ledger.answer(Search.recommend)
+
+    def is_feasible(self, trial: Trial) -> bool:
+        """Whether a trial's results meet the constraints on results."""
+        return self._ledger.consult(lambda search: search.is_feasible(trial))
+
+    def predict(self, params: Any, metric: str | None = None) -> Prediction:
+        """The model's `.mean` and `.std`, in your units.
+
+        Args:
+            params: One point, which gives floats; or a list or data frame of points, which gives arrays.
+            metric: Which result, where there are several.
+        """
+        if hasattr(params, "to_dict"):  # a data frame, or one row of it
+            params = params.to_dict("records") if params.ndim == 2 else params.to_dict()
+        several = _are_several(params)
+        points = [self.space.check(each) for each in (params if several else [params])]
+        prediction = self._ledger.answer(lambda search: search.predict(points, metric))
+        return prediction if several else Prediction(float(prediction.mean[0]), float(prediction.std[0]))
+
+    def importance(self, metric: str | None = None) -> dict[str, float]:
+        """How much each parameter matters to a result, according to the model, as shares that sum to 1."""
+        from leadline.search.importance import importance
+
+        return self._ledger.answer(lambda search: importance(search, metric))
+
+    @contextmanager
+    def search(self) -> Iterator[Search]:
+        """Lends the search, up to date with every trial, for plots and the like. Other threads wait meanwhile."""
+        with self._ledger.lock:
+            self._ledger.sync()
+            yield self._ledger.lend_search()
+
+    def to_columns(self) -> dict[str, list[Any]]:
+        """The table of `to_dataframe` as plain lists, with None for a blank. It needs no pandas."""
+        with self.search() as search:
+            return rows.to_columns(self._ledger.history, search)
+
+    def to_dataframe(self) -> "pandas.DataFrame":
+        """One row a trial: `number`, `state`, each parameter and result under its own name, and then the details."""
+        with self.search() as search:
+            return rows.to_dataframe(self._ledger.history, search)
+
+    def close(self) -> None:
+        """Frees the database connection now. Nothing is lost without it, and a later call connects again."""
+        self._ledger.log.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        where = "memory" if self.location is None else repr(self.location)
+        with self._ledger.lock:
+            return f"<Study {self.name!r} in {where}: {len(self._ledger.current().trials)} trials>"
+
+    def _repr_html_(self) -> str:
+        from leadline.study.summary import summary_html
+
+        return summary_html(self)
+
+    def _lease(self) -> "Lease":
+        return StudyLease(self._ledger)
+
+    def _start(self, count: int, fixed: Mapping[str, Any] | None) -> list[Trial]:
+        ledger = self._ledger
+        request = asking.Request(ledger, count, None if fixed is None else asking.checked_wish(self.space, fixed))
+        with ledger.lock:
+            ledger.commit(request.starts)
+            return ledger.history.trials[-count:]
+
+    def _require_one_objective(self, what: str) -> None:
+        if len(self.goal.objectives) > 1:
+            raise InvalidValue(
+                f"With the objectives {list(self.goal.objectives)} there is no single {what}. Use pareto_front, the"
+                " trials that no other beats."
+            )
+
+
+def _are_several(params: Any) -> bool:
+    """Tells a list of points from the one point of a list space."""
+    if isinstance(params, Mapping | str) or not hasattr(params, "__len__"):
+        return False
+    return all(isinstance(each, Mapping | list) or getattr(each, "ndim", 0) == 1 for each in params)
