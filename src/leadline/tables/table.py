@@ -1,0 +1,229 @@
+"""Finds the table in a file or a data frame, and gives its columns a block of rows at a time."""
+
+import os
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from leadline.errors import InvalidType, InvalidValue, near_match
+from leadline.tables.cells import column_letters, fold, is_blank, parse_number, text_of
+from leadline.tables.files import require_file
+from leadline.tables.grid import Cells, Grid, text_grids
+from leadline.tables.workbook import WORKBOOK_SUFFIXES, workbook_grids
+
+MAX_ROWS = 2_000_000
+_HEADER_WITHIN_ROWS = 200
+_BLOCK_CELLS = 100_000
+
+
+class Block(NamedTuple):
+    """Some rows of a table, by column."""
+
+    numbers: Sequence[int]
+    """What the user calls each row."""
+    columns: list[Any]
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A grid, and the row of it that names the columns."""
+
+    grid: Grid
+    header_row: int
+    header: Cells
+
+    def __str__(self) -> str:
+        return str(self.grid)
+
+    @property
+    def separator(self) -> str | None:
+        """What separates the cells of a text file."""
+        return self.grid.separator
+
+    def place(self, row: int, column: int | None = None) -> str:
+        """Where to look, in the terms of a spreadsheet program."""
+        if column is None:
+            return f"{self}, row {row}"
+        return f"{self}, row {row}, column {text_of(self.header[column])!r} (cell {column_letters(column)}{row})"
+
+    def blocks(self, columns: Sequence[int]) -> Iterator[Block]:
+        """The rows below the header, but for copies of the header, as files that were joined have."""
+        width = len(self.header)
+        rows = islice(enumerate(self.grid.rows(), 1), self.header_row, None)
+        usual_length = None
+        while batch := list(islice(rows, _BLOCK_CELLS // width + 1)):
+            _require_few_rows(self, batch[-1][0])
+            numbers, kept = [], []
+            for number, cells in batch:
+                if not any(cells) and all(map(is_blank, cells)):
+                    continue
+                usual_length = usual_length or len(cells)
+                if len(cells) < width:
+                    cells = [*cells, *[""] * (width - len(cells))]
+                elif len(cells) > width and self.separator:
+                    self._require_aligned(number, cells, usual_length)
+                if cells != self.header:
+                    numbers.append(number)
+                    kept.append(cells)
+            if kept:
+                yield Block(numbers, [[cells[column] for cells in kept] for column in columns])
+
+    def _require_aligned(self, number: int, cells: Cells, usual_length: int) -> None:
+        # An unquoted 12,5 pushes the cells after it one column on, even where the last of them is blank.
+        may_hide_a_shift = self.separator == "," and len(cells) != usual_length and not all(map(is_blank, cells))
+        if may_hide_a_shift or not all(map(is_blank, cells[len(self.header) :])):
+            raise InvalidValue(
+                f"{self.place(number)} has {len(cells)} cells, but the header has {len(self.header)}, so its values may"
+                f" be in the wrong columns. Put quotes around a cell that holds {self.separator!r}, or name the column."
+            )
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A data frame of pandas or Polars, or a list of dicts."""
+
+    data: Any
+    header: Cells
+    separator = ","  # its text is read as that of a plain CSV file
+
+    def __str__(self) -> str:
+        return "the table"
+
+    def place(self, row: int, column: int | None = None) -> str:
+        """Where to look."""
+        name = "" if column is None else f", column {text_of(self.header[column])!r}"
+        return f"The table's row {row} (counted from 0){name}"
+
+    def blocks(self, columns: Sequence[int]) -> Iterator[Block]:
+        """All rows."""
+        _require_few_rows(self, len(self.data))
+        names = [self.header[column] for column in columns]
+        size = _BLOCK_CELLS // len(names) + 1
+        for start in range(0, len(self.data), size):
+            part = getattr(self.data, "iloc", self.data)[start : start + size]
+            if isinstance(part, Sequence):
+                cells = [[row.get(name) for row in part] for name in names]
+            else:
+                cells = [part[name].to_numpy() for name in names]
+            yield Block(range(start, start + len(part)), cells)
+
+
+Table = Sheet | Frame
+
+
+def open_table(source: Any, names: Collection[str], sheet: str | None = None) -> Table:
+    """The table in a file, a data frame or a list of dicts. In a file, `names` tell which row is the header."""
+    if isinstance(source, str | os.PathLike):
+        return open_sheet(Path(source), names, sheet)
+    if hasattr(source, "columns"):
+        return Frame(source, list(source.columns))
+    if isinstance(source, list | tuple) and all(isinstance(row, Mapping) for row in source):
+        return Frame(source, list({name: None for row in source for name in row}))
+    raise InvalidType(
+        f"A table is a data frame, a list of dicts, or the path of a CSV or Excel file, not {type(source).__name__}."
+    )
+
+
+def open_sheet(path: Path, names: Collection[str] = (), sheet: str | None = None) -> Sheet:
+    """The sheet and the header that have most of `names`. Without names, the largest table in the file."""
+    require_file(path)
+    if path.suffix.lower() in WORKBOOK_SUFFIXES:
+        grids = workbook_grids(path, sheet)
+    elif sheet is None:
+        grids = text_grids(path)
+    else:
+        raise InvalidValue(f"{path} is a text file, so it has no sheet {sheet!r}. Leave the sheet's name out.")
+    wanted = {fold(name) for name in names}
+    found = [scored for grid in grids if (scored := _best_header(grid, wanted))]
+    if not found:
+        for grid in grids[:1]:
+            next(grid.rows(), None)  # the first row may be what is broken
+        raise InvalidValue(f"{path} is empty. It needs a row of column names, such as {', '.join(names) or 'yield'}.")
+    complete = [table.grid.sheet for (matches, _), table in found if table.grid.sheet and matches == len(wanted) > 0]
+    if len(complete) > 1:
+        raise InvalidValue(
+            f"The sheets {complete} of {path} all have the columns that are needed. Name one with --sheet (in Python,"
+            " sheet=)."
+        )
+    return max(found, key=lambda scored: scored[0])[1]
+
+
+def _best_header(grid: Grid, wanted: set[str]) -> tuple[tuple[int, int], Sheet] | None:
+    """The row with most of the wanted names, and a score to compare with other grids."""
+    top: list[tuple[int, Cells]] = []
+    try:
+        for number, cells in enumerate(islice(grid.rows(), _HEADER_WITHIN_ROWS), 1):
+            if not all(map(is_blank, cells)):
+                top.append((number, cells))
+            if wanted and wanted <= set(map(fold, cells)):
+                return (len(wanted), 0), Sheet(grid, number, cells)
+    except InvalidValue:
+        if grid.sheet is not None:  # while quotes are expected to break under the wrong separator
+            raise
+    if not top:
+        return None
+    # A title has fewer cells than the rows below it, and a row of data has fewer words than the header.
+    lengths = Counter(len(cells) for _, cells in top)
+    words = [len({fold(cell) for cell in cells if _is_word(cell)}) * (lengths[len(cells)] > 1) for _, cells in top]
+    matches = [len(wanted.intersection(map(fold, cells))) for _, cells in top]
+    if any(matches):
+        best = matches.index(max(matches))
+    else:
+        best = next(index for index, count in enumerate(words) if count >= 0.75 * max(words))
+    number, header = top[best]
+    area = sum(len(cells) - 1 for _, cells in top[best:] if len(cells) == len(header))
+    return (matches[best], area), Sheet(grid, number, header)
+
+
+def _is_word(cell: Any) -> bool:
+    return isinstance(cell, str) and not is_blank(cell) and parse_number(cell) is None
+
+
+def find_columns(table: Table, names: Collection[str], required: Collection[str] = ()) -> dict[str, int]:
+    """The column of each name that has one. Letter case and spaces count only where they tell two names apart."""
+    namesakes = Counter(map(fold, names))
+    titles = [fold(cell) for cell in table.header]
+    columns = {}
+    for name in names:
+        hits = [index for index, title in enumerate(titles) if title == fold(name)]
+        if namesakes[fold(name)] > 1:
+            hits = [index for index in hits if text_of(table.header[index]) == name]
+        if len(hits) > 1:
+            raise InvalidValue(
+                f"{table} has {len(hits)} columns named {name!r} ({' and '.join(map(column_letters, hits))}). Rename"
+                " all but the one to read."
+            )
+        if hits:
+            columns[name] = hits[0]
+    if missing := [name for name in required if name not in columns]:
+        raise InvalidValue(_missing_columns(table, missing, columns.values()))
+    return columns
+
+
+def _missing_columns(table: Table, missing: list[str], taken: Collection[int]) -> str:
+    titles = [text_of(cell) for cell in table.header]
+    spare = [title for index, title in enumerate(titles) if title and index not in taken]
+    longer = [title for title in spare if fold(title).startswith(fold(missing[0]))]  # such as "yield (%)"
+    hint = near_match(missing[0], spare) or "".join(f" Did you mean {title!r}?" for title in longer[:1])
+    shown = ", ".join(repr(title[:60]) for title in titles[:40] if title)
+    header = f"Its header, row {table.header_row}," if isinstance(table, Sheet) else "It"
+    return (
+        f"There is no column {' or '.join(map(repr, missing))} in {table}.{hint} {header} has {shown or 'none'}. Each"
+        f" parameter and result needs a column of its name.{encoding_hint(table)}"
+    )
+
+
+def encoding_hint(table: Table) -> str:
+    """A sentence for a message about text that may have been decoded wrongly."""
+    encoding = table.grid.encoding if isinstance(table, Sheet) else None
+    if encoding is None or encoding.lower().startswith("utf"):
+        return ""
+    return f" The file was read as {encoding}: if letters look wrong here, save it as CSV UTF-8."
+
+
+def _require_few_rows(table: Table, count: int) -> None:
+    if count > MAX_ROWS:
+        raise InvalidValue(f"There are more than {MAX_ROWS:,} rows in {table}, which is the limit. Use a part of it.")

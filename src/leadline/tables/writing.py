@@ -1,0 +1,70 @@
+"""Writes rows as CSV, TSV or a workbook, in which users' text stays text."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from leadline.errors import InvalidValue, needs_extra
+from leadline.tables.cells import spell
+from leadline.tables.files import replacing
+
+TABLE_ENDINGS = (".csv", ".tsv", ".xlsx")
+NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+Rows = Iterable[Sequence[Any]]
+"""Cells are text, numbers, booleans, or None for a blank."""
+
+
+def as_text(rows: Rows, separator: str = ",", decimal_mark: str = ".", line_end: str = "\n") -> str:
+    """The rows as CSV."""
+    lines = []
+    for row in rows:
+        line = io.StringIO()  # the writer quotes a line break in a cell only if it is part of its own line end
+        csv.writer(line, delimiter=separator).writerow(spell(c, decimal_mark, padded=separator != ",") for c in row)
+        lines.append(line.getvalue().removesuffix("\r\n") + line_end)
+    return "".join(lines)
+
+
+def require_table_ending(path: Path) -> None:
+    """Refuses a name that tells no format to write."""
+    if path.suffix.lower() not in TABLE_ENDINGS:
+        raise InvalidValue(f"A table cannot be written to {path}. The name must end in {' or '.join(TABLE_ENDINGS)}.")
+
+
+def write_table(path: Path, rows: Rows) -> None:
+    """Writes a file in the format that its ending names, in one step. The first row is the header."""
+    require_table_ending(path)
+    suffix = path.suffix.lower()
+    with replacing(path) as draft:
+        if suffix == ".xlsx":
+            _write_workbook(draft, rows)
+        else:
+            text = as_text(rows, "\t" if suffix == ".tsv" else ",")
+            # Excel needs the byte-order mark to see UTF-8, and other programs are better off without it.
+            draft.write_bytes(text.encode("ascii" if text.isascii() else "utf-8-sig", "backslashreplace"))
+
+
+def _write_workbook(path: Path, rows: Rows) -> None:
+    with needs_extra("excel", "Writing a workbook"):
+        from openpyxl import Workbook
+        from openpyxl.cell import WriteOnlyCell
+
+    def cell(value: Any) -> Any:
+        if isinstance(value, float) and not math.isfinite(value):
+            value = str(value)
+        if not isinstance(value, str):
+            return value
+        text = WriteOnlyCell(sheet, NOT_IN_XML.sub("\ufffd", value))
+        text.data_type = "s"  # never a formula
+        return text
+
+    with path.open("wb") as file:
+        book = Workbook(write_only=True)
+        sheet = book.create_sheet("Trials")
+        sheet.freeze_panes = "A2"
+        for row in rows:
+            sheet.append([cell(value) for value in row])
+        book.save(file)
