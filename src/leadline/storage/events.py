@@ -93,7 +93,7 @@ Entry = Sequence[Event]
 
 
 def encode(entry: Entry) -> str:
-    """ASCII JSON. The standard library writes it, because msgspec would turn an infinite choice into null."""
+    """ASCII JSON. The standard library writes it, because msgspec refuses the odd strings that file names can be."""
     return json.dumps(msgspec.to_builtins(entry), separators=(",", ":"))
 
 
