@@ -1,0 +1,63 @@
+"""A small process that outlives the runner just long enough to kill its workers.
+
+A worker cannot be trusted to notice that its runner was killed: the objective may never let another thread run.
+"""
+
+import os
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from typing import Any
+
+from leadline.running.trees import Tree, kill
+
+
+def spawn(module: str, *arguments: object, **options: Any) -> "subprocess.Popen[bytes]":
+    """Calls `main` of a module here in a new interpreter, which finds the same modules but never runs the script.
+
+    It gets a session of its own, so that a signal to the runner's process group reaches only the runner.
+    """
+    path = [entry for entry in sys.path if isinstance(entry, str)]
+    code = f"import sys; sys.path[:] = {path!a}; from leadline.running.{module} import main; main(*{arguments!a})"
+    return subprocess.Popen([sys.executable, "-u", "-c", code], start_new_session=True, **options)
+
+
+class Guardian:
+    """The runner's side."""
+
+    def __init__(self) -> None:
+        self._process = spawn("guardian", stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, bufsize=0)
+
+    def watch(self, tree: Tree) -> None:
+        self._send("watch", tree)
+
+    def forget(self, tree: Tree) -> None:
+        """Call it once the tree is dead, as its number may go to a stranger."""
+        self._send("forget", tree)
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.communicate()
+
+    def _send(self, verb: str, tree: Tree) -> None:
+        assert self._process.stdin
+        with suppress(OSError, ValueError):  # a run that has lost its guardian is still worth finishing
+            self._process.stdin.write(f"{verb} {tree.pid} {tree.mark}\n".encode())
+
+
+def main() -> None:
+    trees: set[Tree] = set()
+
+    def listen() -> None:
+        for line in sys.stdin:
+            verb, pid, mark = line.split()
+            (trees.add if verb == "watch" else trees.discard)(Tree(int(pid), mark))
+
+    runner = os.getppid()
+    listener = threading.Thread(target=listen, daemon=True)
+    listener.start()
+    while listener.is_alive() and os.getppid() == runner:  # a fork of the runner may hold the pipe open
+        listener.join(0.2)
+    kill(trees.copy())
+    os._exit(0)

@@ -1,0 +1,173 @@
+"""One trial's work, and how it came out. Every kind of worker runs `evaluate`."""
+
+import os
+import socket
+import time
+import traceback
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Protocol
+
+from leadline.errors import Abandon, InvalidValue, RunFailed
+from leadline.running.context import Answer, Ask, Fail, Report, RunningTrial, Stop, entered, plain
+from leadline.running.parcel import Parcel
+
+PLAIN_BUGS = (NameError, TypeError, KeyError, AttributeError, ImportError, InvalidValue)
+LONGEST_REASON = 4000
+
+
+class Job(NamedTuple):
+    """What a worker needs to know of a trial."""
+
+    number: int
+    seed: int
+    folder: Path | None
+    argument: Parcel
+
+
+class Limits(NamedTuple):
+    """What one trial may use; `memory` is in bytes."""
+
+    seconds: float | None = None
+    memory: float | None = None
+
+
+@dataclass(frozen=True)
+class Ray:
+    """`executor="ray"`, with what each trial needs: `Ray(num_cpus=4, num_gpus=1)`.
+
+    Attributes:
+        num_cpus: CPUs that Ray reserves for a trial.
+        num_gpus: GPUs likewise; a fraction lets trials share one.
+        resources: Amounts of the cluster's custom resources.
+    """
+
+    num_cpus: float = 1
+    num_gpus: float = 0
+    resources: Mapping[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a job ended.
+
+    Attributes:
+        kind: "lost" is for a worker that vanished, and "fatal" for an `error` that must end the run.
+        error: With "failed", the exception if it looks like a plain bug.
+        trace: The traceback, as text.
+        deaths: With "lost", how many workers died while they ran this point.
+    """
+
+    number: int
+    kind: Literal["returned", "failed", "abandoned", "lost", "fatal"]
+    reason: str = ""
+    result: Any = None
+    error: BaseException | None = None
+    trace: str = ""
+    deaths: int = 0
+    seconds: float | None = None
+    worker: str | None = None
+
+    def portable(self) -> "Outcome":
+        """A copy that any process can unpickle: the error becomes its nearest class that all of them know."""
+        if self.error is None:
+            return self
+        kind = next(k for k in type(self.error).__mro__ if k.__module__ in ("builtins", "leadline.errors"))
+        error = kind(*(part if type(part) in (str, int) else repr(part) for part in self.error.args))
+        error.add_note(f"\nIn the worker {self.worker}:\n{self.trace}")
+        return replace(self, error=error)
+
+
+class Runner(Protocol):
+    """The run loop, as an executor sees it. Both calls may come from any thread."""
+
+    def answer(self, report: Report) -> Answer: ...
+
+    def receive(self, outcome: Outcome) -> None: ...
+
+
+class Executor(Protocol):
+    """A place where trials run."""
+
+    def slots(self) -> int:
+        """How many trials may run at once, now."""
+
+    def start(self, job: Job) -> Outcome | None:
+        """Runs the job, and either returns its outcome or hands it to the runner later."""
+
+    def close(self) -> None:
+        """Ends what still runs, as far as it can."""
+
+
+def worker_name(pid: int) -> str:
+    return f"{socket.gethostname()}:{pid}"
+
+
+def describe(error: BaseException) -> str:
+    return _abridge(traceback.format_exception_only(error)[0] if error.args else type(error).__name__)
+
+
+def _abridge(text: str) -> str:
+    text = text.strip().encode(errors="backslashreplace").decode()
+    half = LONGEST_REASON // 2
+    return text if len(text) <= LONGEST_REASON else f"{text[:half]} [...] {text[-half:]}"
+
+
+def evaluate(objective: Parcel, job: Job, ask: Ask) -> Outcome:
+    """Calls the objective, and turns whatever happens into an outcome."""
+    worker = worker_name(os.getpid())
+    try:
+        function, argument = objective.open(), job.argument.open()
+    except Exception as error:
+        return unloadable(job, error)
+
+    details: dict[str, Any]
+    began = time.perf_counter()
+    try:
+        with entered(RunningTrial(job.number, job.seed, job.folder, ask)):
+            details = {"kind": "returned", "result": plain(function(argument))}
+    except BaseException as error:
+        details = _judge(error)
+    return Outcome(job.number, seconds=time.perf_counter() - began, worker=worker, **details)
+
+
+def unloadable(job: Job, error: BaseException) -> Outcome:
+    """The outcome where a worker cannot unpack what it was sent. Call it while handling `error`."""
+    reason = (
+        f"A worker could not load the objective ({describe(error)})."
+        " Each module that the objective uses must be importable on the worker."
+    )
+    worker = worker_name(os.getpid())
+    return Outcome(job.number, "fatal", reason, error=RunFailed(reason), trace=traceback.format_exc(), worker=worker)
+
+
+def _judge(error: BaseException) -> dict[str, Any]:
+    match error:
+        case Stop():
+            return {"kind": "abandoned", "reason": "the runner ended it"}  # unless the study has it as stopped
+        case Abandon():
+            return {"kind": "abandoned", "reason": _abridge(str(error)) or "the objective raised Abandon"}
+        case Fail():
+            return {"kind": "failed", "reason": _abridge(str(error)) or "the objective raised Fail"}
+    details = {"reason": describe(error), "trace": "".join(traceback.format_exception(error))}
+    if not isinstance(error, Exception | SystemExit | BaseExceptionGroup):
+        return {"kind": "fatal", "error": error, **details}  # such as KeyboardInterrupt
+    return {"kind": "failed", "error": error if isinstance(error, PLAIN_BUGS) else None, **details}
+
+
+class Inline:
+    """Runs each trial in the runner's own thread."""
+
+    def __init__(self, objective: Parcel, runner: Runner) -> None:
+        self._objective = objective
+        self._runner = runner
+
+    def slots(self) -> int:
+        return 1
+
+    def start(self, job: Job) -> Outcome:
+        return evaluate(self._objective, job, self._runner.answer)
+
+    def close(self) -> None:
+        pass

@@ -1,0 +1,47 @@
+"""What runs inside a worker process."""
+
+import os
+import sys
+from contextlib import suppress
+from multiprocessing.connection import Connection
+
+from leadline.running.context import Answer, Report
+from leadline.running.job import evaluate, unloadable
+from leadline.running.parcel import Parcel
+
+STARTED = "started"
+
+
+def main(handle: int) -> None:
+    """Gets the objective, then jobs. For each it sends STARTED, any reports, and the outcome."""
+    if sys.platform != "win32":
+        os.set_inheritable(handle, False)
+    runner = Connection(handle)
+
+    def ask(report: Report) -> Answer:
+        try:
+            runner.send(report)
+            return Answer(*runner.recv())
+        except (EOFError, OSError):
+            return Answer("stop")
+
+    with suppress(EOFError, OSError):
+        sys.argv, objective = runner.recv()
+        while True:
+            job = runner.recv()
+            try:
+                _load(objective)
+                job.argument.open()
+            except BaseException as error:
+                outcome = unloadable(job, error)
+            else:
+                runner.send(STARTED)
+                outcome = evaluate(objective, job, ask)
+            runner.send(outcome.portable())
+
+
+def _load(objective: Parcel) -> None:
+    """Puts the script's own classes and functions where `pickle` looks for them, as `torch.save(model)` needs."""
+    names = getattr(objective.open(), "__globals__", {})
+    if names.get("__name__") == "__main__":
+        vars(sys.modules["__main__"]).update(names)

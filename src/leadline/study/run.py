@@ -1,0 +1,120 @@
+"""Joins a study to the run loop: when the study has had enough, and how the run's end is told."""
+
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from leadline.errors import RunFailed
+from leadline.running.loop import MOST_IN_A_ROW, Ending, Loop
+from leadline.running.plan import Plan
+from leadline.running.progress import progress_bar
+from leadline.running.protocol import Tally
+from leadline.space.plain import unwrap
+from leadline.trial import Trial
+
+if TYPE_CHECKING:
+    from scipy.optimize import OptimizeResult
+
+    from leadline.study.study import Study
+
+MESSAGES: dict[Ending, str] = {
+    "n_calls": "The budget of n_calls={plan.budget.calls} is spent.",
+    "max_seconds": "The time of max_seconds={plan.max_seconds:g} is up.",
+    "max_cost": "The budget of max_cost={plan.budget.cost:g} is spent ({tally.cost:g}).",
+    "target": "The target is reached.",
+    "converged": "The search has converged.",
+    "callback": "A callback ended the run.",
+    "exhausted": "The space is exhausted: no new point is left.",
+    "other_runners": "The last {tally.running} of n_calls={plan.budget.calls} are running in other processes.",
+    "no_results": f"{MOST_IN_A_ROW} trials in a row ended without a result.",
+}
+
+
+def run(study: "Study", plan: Plan) -> "OptimizeResult":
+    from scipy.optimize import OptimizeResult
+
+    targets = plan.targets(study.goal.objectives)
+    signs = dict(zip(study.goal.objectives, study.goal.signs, strict=True))
+    lease = study._lease()
+
+    def goal_met() -> Ending | None:
+        for trial in _leaders(study) if targets else ():
+            if all(signs[name] * trial.metrics[name] <= signs[name] * value for name, value in targets.items()):
+                return "target"
+        return "converged" if plan.stop_when_converged and lease.converged() else None
+
+    def on_trial(trial: Trial) -> bool:
+        advance()
+        # Only True ends the run: a callback may well end in a call that returns a count.
+        return [unwrap(callback(study, trial)) is True for callback in plan.callbacks].count(True) > 0
+
+    loop = Loop(lease, plan.budget, plan.max_seconds, goal_met, on_trial)
+    with progress_bar(plan.progress, plan.budget.calls, lambda: _status(study, lease.tally())) as advance:
+        ending = loop.run(partial(plan.placement.open, plan.objective))
+
+    tally = lease.tally()
+    message = MESSAGES[ending].format(plan=plan, tally=tally)
+    has_nothing = not tally.successes and not tally.running and bool(tally.calls or loop.ended)
+    if ending == "no_results" or (has_nothing and ending not in ("callback", "target", "converged")):
+        raise _failure(study, loop, ending, message)
+    if not loop.ended and ending in ("n_calls", "max_cost", "target", "converged", "exhausted"):
+        message = f"Nothing left to do: the study already has {tally.calls} calls. {message}"
+    if loop.ended["failed"]:
+        message += f" {loop.ended['failed']} of this run's {loop.ended.total()} trials failed."
+    leaders = _leaders(study)
+    if not leaders:
+        message += f" {_why_no_leader(study)}"
+    x, fun = _answer(study, leaders)
+    nit = loop.ended.total() - loop.ended["abandoned"]
+    return OptimizeResult(
+        x=x, fun=fun, success=bool(leaders), message=message, ending=ending, nfev=tally.calls, nit=nit, study=study
+    )
+
+
+def _leaders(study: "Study") -> list[Trial]:
+    if len(study.goal.objectives) > 1:
+        return study.pareto_front
+    return [best] if (best := study.best) else []
+
+
+def _answer(study: "Study", leaders: list[Trial]) -> tuple[Any, Any]:
+    if not leaders:
+        return None, None
+    points = [study.space.argument(trial.point) for trial in leaders]
+    if len(study.goal.objectives) == 1:
+        return points[0], leaders[0].value
+    return points, [[trial.metrics[name] for name in study.goal.objectives] for trial in leaders]
+
+
+def _status(study: "Study", tally: Tally) -> tuple[int, str]:
+    leaders, remarks = _leaders(study), []
+    if len(study.goal.objectives) > 1:
+        remarks.append(f"{len(leaders)} on the Pareto front")
+    elif leaders:
+        remarks.append(f"best {study.goal.objectives[0]} {leaders[0].value:.6g} (trial {leaders[0].number})")
+    if failed := tally.calls - tally.successes:
+        remarks.append(f"{failed} failed")
+    return tally.calls, ", ".join(remarks)
+
+
+def _why_no_leader(study: "Study") -> str:
+    complete = [trial for trial in study.trials if trial.state == "complete"]
+    if not complete:
+        return "No trial is complete."
+    if not any(map(study.is_feasible, complete)):
+        return f"None feasible: no trial meets {' and '.join(repr(each.text) for each in study.goal.constraints)}."
+    return "No feasible trial lies inside today's space" + (" at the full level." if study.space.fidelity else ".")
+
+
+def _failure(study: "Study", loop: Loop, ending: Ending, message: str) -> RunFailed:
+    if loop.last_miss:
+        number, reason = loop.last_miss.number, loop.last_miss.reason
+    else:
+        last = next(trial for trial in reversed(study.trials) if trial.state == "failed")
+        number, reason = last.number, str(last.reason)
+    if ending != "no_results":
+        message = f"No trial has succeeded. {message}"
+    rerun = f"with a larger {ending}" if ending in ("n_calls", "max_cost") else "to go on"
+    error = RunFailed(f"{message} The last reason (trial {number}): {reason}\nMend that, and run again {rerun}.")
+    if loop.last_miss and loop.last_miss.trace:
+        error.add_note(f"\n{loop.last_miss.trace}")
+    return error
