@@ -6,7 +6,7 @@ unit     values scaled to [0, 1], on a log scale where declared; each level of a
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -136,9 +136,9 @@ class Cube:
         return np.log(np.maximum(values, 1e-300), out=values.copy(), where=self.log)
 
 
-def row_key(values: Array) -> bytes:
-    """Equal for equal points."""
-    return np.where(np.isnan(values), np.inf, values).tobytes()
+def row_keys(values: Array) -> Iterator[bytes]:
+    """A key for each row, equal for equal points."""
+    return (row.tobytes() for row in np.where(np.isnan(values), np.inf, values))
 
 
 def _axis(parameter: Parameter) -> tuple[float, float, float, float, bool]:

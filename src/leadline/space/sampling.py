@@ -8,6 +8,7 @@ import numpy as np
 from leadline.errors import InvalidValue
 from leadline.space.constraints import Array
 from leadline.space.cube import Cube
+from leadline.space.parameters import Choice
 from leadline.space.repair import repair
 
 Design = Literal["sobol", "lhs", "random"]
@@ -29,6 +30,27 @@ class Region:
         self.library = library
         if library is not None and self.holds_some:
             self.library = library[np.isclose(library[:, ~self.free], fixed[~self.free], 1e-9, 0).all(axis=1)]
+
+    @classmethod
+    def whole(cls, cube: Cube, library: Array | None = None) -> "Region":
+        """The whole space. Rows of the library that lie outside it are left out."""
+        if library is not None:
+            library = cube.switch_off(library + 0.0)
+            low, high = np.array(
+                [(0, np.inf) if isinstance(p, Choice) else (p.low, p.high) for p in cube.parameters.values()]
+            ).T
+            kept = ~((library < low) | (library > high)).any(axis=1) & cube.allows(library, rounded=True)
+            library = library if kept.all() else library[kept]
+        return cls(cube, np.full(cube.size, np.nan), library).with_room()
+
+    def holding(self, fixed: Array) -> "Region":
+        return Region(self.cube, fixed + 0.0, self.library).with_room()
+
+    def at_full_level(self, column: int | None) -> "Region":
+        """The region with a free fidelity held at its highest value."""
+        if column is None or not self.free[column]:
+            return self
+        return Region(self.cube, np.where(np.arange(self.cube.size) == column, self.cube.high, self.fixed))
 
     @cached_property
     def listed(self) -> Array | None:
@@ -64,13 +86,33 @@ class Region:
             found = self.settle(unit, rng)
         return found[:count]
 
-    def require_room(self) -> None:
+    def nearest(self, unit: Array, count: int = 20) -> Array:
+        """The rows of the library nearest to the first of some unit rows, nearest first."""
+        assert self.library is not None
+        if not len(unit):
+            return self.library[:0]
+        distance = np.zeros(len(self.library), np.float32)
+        for column, wanted, categorical in zip(self._library_columns, unit[0], self.cube.categorical, strict=True):
+            gap = np.abs(column - np.float32(0.5 if np.isnan(wanted) else wanted))
+            distance += (gap > 1e-6) * np.float32(0.3) if categorical else gap * gap
+        near = np.argpartition(distance, min(count, len(distance) - 1))[:count]
+        return self.library[near[np.argsort(distance[near], kind="stable")]]
+
+    @cached_property
+    def _library_columns(self) -> Array:
+        assert self.library is not None
+        columns = np.empty(self.library.shape[::-1], np.float32)
+        for i in range(0, len(self.library), 50_000):
+            columns[:, i : i + 50_000] = np.nan_to_num(self.cube.to_unit(self.library[i : i + 50_000]), nan=0.5).T
+        return columns  # type: ignore[return-value]
+
+    def with_room(self) -> "Region":
         """Refuses constraints, or held values, that leave no point."""
         rng = np.random.default_rng(0)
         if any(len(self.sample(count // self.cube.size + 1, rng)) for count in (100, 5_000, 100_000)):
-            return
+            return self
         if self.listed is not None and len(self.listed):
-            return
+            return self
         held = f" with fixed={self.cube.to_point(self.fixed)!r}" if self.holds_some else ""
         if self.library is not None:
             raise InvalidValue(f"No row of candidates= lies inside the space{held}. Widen it, or add rows.")

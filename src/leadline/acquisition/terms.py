@@ -1,0 +1,80 @@
+"""The score of a point is a sum of logs: improvement + feasibility + success + prior − cost. Each part is a term."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from leadline.acquisition.utilities import PI, Acquisition
+from leadline.models.protocol import Posterior
+from leadline.space.constraints import Array
+
+Scored = tuple[Array, Callable[[], Array] | None]
+"""(m,) logs, and a function that gives their (m, D) gradient, or None where there is none."""
+
+Term = Callable[[Array], Scored]
+"""Scores (m, D) model inputs."""
+
+
+def belief(posterior: Posterior, x: Array) -> tuple[Array, Array, Any]:
+    """The mean, the deviation, and the posterior's pullback where it has one."""
+    differentiate = getattr(posterior, "differentiate", None)
+    return differentiate(x) if differentiate else (*posterior.predict(x), None)
+
+
+def improvement(posterior: Posterior, acquisition: Acquisition, best: Array | float) -> Term:
+    """The acquisition's utility; averaged over the fantasies where the posterior has some, with an (S, 1) `best`."""
+
+    def term(x: Array) -> Scored:
+        mean, std, pull = belief(posterior, x)
+        value, by_mean, by_std = acquisition.log_utility(mean, std, best)
+        if value.ndim == 2:
+            top = value.max(axis=0)
+            shares = np.exp(value - top)
+            total = shares.sum(axis=0)
+            shares /= total
+            value, by_mean, by_std = top + np.log(total / len(value)), by_mean * shares, (by_std * shares).sum(axis=0)
+        return value, pull and (lambda: pull(by_mean, by_std))
+
+    return term
+
+
+def chance_below(posterior: Posterior, limit: float, weight: float = 1.0) -> Term:
+    """The probability that a modelled result stays under its limit, counted `weight` times."""
+    return weighted(improvement(posterior, PI(), limit), weight)
+
+
+def cheapness(log_cost: Posterior, weight: float) -> Term:
+    """Divides by the predicted cost to the power of `weight`."""
+
+    def term(x: Array) -> Scored:
+        mean, _, pull = belief(log_cost, x)
+        return -weight * mean, pull and (lambda: pull(np.full(len(x), -weight), np.zeros(len(x))))
+
+    return term
+
+
+def closeness(centre: Array, precision: Array) -> Term:
+    """A normal prior on where the optimum lies. A column with a precision of 0 is left free."""
+
+    def term(x: Array) -> Scored:
+        offset = x - centre
+        return -0.5 * (offset * offset) @ precision, lambda: -offset * precision
+
+    return term
+
+
+def weighted(term: Term, weight: float) -> Term:
+    def scaled(x: Array) -> Scored:
+        value, gradient = term(x)
+        return weight * value, gradient and (lambda: weight * gradient())
+
+    return term if weight == 1 else scaled
+
+
+def total(terms: Sequence[Term]) -> Term:
+    def summed(x: Array) -> Scored:
+        values, gradients = zip(*(term(x) for term in terms), strict=True)
+        return sum(values[1:], values[0]), (lambda: sum(part() for part in gradients)) if all(gradients) else None
+
+    return terms[0] if len(terms) == 1 else summed

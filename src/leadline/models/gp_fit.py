@@ -1,0 +1,108 @@
+"""The most probable settings of a Gaussian process, by Newton's method.
+
+The curvature is the average of the observed and the expected information, ½ (∂ᵢK α)ᵀ K⁻¹ (∂ⱼK α). It costs less than
+the gradient does, and so a fit takes about six factorizations where L-BFGS takes forty.
+
+theta   (g + 3,)   logs of g length scales, then of the signal, trend and noise variances
+"""
+
+import numpy as np
+from scipy.linalg.lapack import dposv
+
+from leadline.models.gp_posterior import GPPosterior, GPSettings
+from leadline.models.kernels import Kernel
+from leadline.models.protocol import Dataset
+from leadline.space.constraints import Array
+
+LONGEST_STEP = 1.5  # in any one log
+ENOUGH = 0.05  # a smaller expected gain in log probability ends the fit
+TAIL = 4.0  # degrees of freedom of the prior on long length scales: an idle parameter may switch off
+
+
+def fit_settings(data: Dataset, kernel: Kernel, ard: bool, start: GPSettings | None, steps: int) -> GPPosterior:
+    if start is not None and steps == 0:
+        return GPPosterior(data, kernel, start)
+    evidence = Evidence(data, kernel, ard)
+    theta = evidence.centre if start is None else evidence.pack(start)
+    posterior, loss = evidence.loss(theta)
+    for _ in range(steps):
+        gradient, sensitivity, curvature = evidence.derivatives(theta, posterior)
+        move = -_solve(sensitivity, curvature, gradient)
+        if -gradient @ move < 2 * ENOUGH:
+            break
+        move *= min(1.0, LONGEST_STEP / np.abs(move / evidence.stride).max())
+        for share in (1.0, 0.3):
+            tried = np.minimum(np.maximum(theta + share * move, evidence.lowest), evidence.highest)
+            candidate, new_loss = evidence.loss(tried)
+            if new_loss < loss:
+                break
+        else:
+            break
+        theta, posterior, gain, loss = tried, candidate, loss - new_loss, new_loss
+        if gain < ENOUGH:
+            break
+    return posterior
+
+
+class Evidence:
+    """The negative log of the marginal likelihood times the priors, as a function of `theta`."""
+
+    def __init__(self, data: Dataset, kernel: Kernel, ard: bool) -> None:
+        self.data, self.kernel = data, kernel
+        cube = data.inputs.cube
+        self.owner = data.inputs.owner if ard else np.zeros_like(data.inputs.owner)
+        typical = 0.32 * cube.size**0.5
+        lengths = np.where(cube.categorical, 1.7, typical) if ard else np.array([typical])
+        self.groups = len(lengths)
+        self.centre = np.concatenate([np.log(lengths), [0.0, -1.0, -7.0]])
+        self.deviation = np.concatenate([np.ones(self.groups), [1.5, 1.5, 4.0]])
+        self.stride = np.concatenate([np.ones(self.groups), [1.5, 1.5, 2.5]])
+        self.lowest, self.highest = self.centre - 4.5 * self.deviation, self.centre + 5.5 * self.deviation
+        self.lowest[-1], self.highest[-1] = -21.0, 1.0
+        self.learned = np.isnan(data.noise)
+        self._order = np.argsort(self.owner, kind="stable")
+        self._starts = np.searchsorted(self.owner[self._order], np.arange(self.groups))
+
+    def pack(self, settings: GPSettings) -> Array:
+        lengths = settings.lengths[self._order[self._starts]]
+        return np.log(np.concatenate([lengths, [settings.signal, settings.trend, settings.noise]]))
+
+    def loss(self, theta: Array) -> tuple[GPPosterior, float]:
+        positive = np.exp(theta)
+        posterior = GPPosterior(self.data, self.kernel, GPSettings(positive[self.owner], *positive[-3:].tolist()))
+        squared, heavy = self._deviations(theta)
+        penalty = np.where(heavy, (TAIL + 1) * np.log1p(squared / TAIL), squared).sum() / 2
+        return posterior, float(penalty) - posterior.log_likelihood
+
+    def derivatives(self, theta: Array, posterior: GPPosterior) -> tuple[Array, Array, Array]:
+        """The gradient, and the curvature in two parts: `sensitivity`ᵀ `sensitivity`, and the priors' diagonal."""
+        gram, basis, alpha, settings = posterior.gram, posterior.basis, posterior.weights, posterior.settings
+        precision = posterior.whitener.T @ posterior.whitener
+        # One row for each observation, and ∂K α in each column; below them, the trace of K⁻¹ ∂K.
+        by_lengths = np.vstack([gram.stretch(alpha), gram.stretch(precision).sum(axis=0)]) * settings.signal
+        changes = np.empty((len(alpha) + 1, len(theta)))
+        changes[:, :-3] = np.add.reduceat(by_lengths[:, self._order], self._starts, axis=1)
+        changes[:-1, -3], changes[-1, -3] = gram.values @ alpha, np.vdot(gram.values, precision)
+        changes[:-1, -2], changes[-1, -2] = basis @ (alpha @ basis), np.vdot(precision @ basis, basis)
+        changes[:-1, -1], changes[-1, -1] = alpha * self.learned, precision.diagonal() @ self.learned
+        changes[:, -3:] *= (settings.signal, settings.trend, settings.noise)
+        squared, heavy = self._deviations(theta)
+        curvature = np.where(heavy, (TAIL + 1) / (TAIL + squared), 1.0) / self.deviation**2
+        gradient = (changes[-1] - alpha @ changes[:-1]) / 2 + curvature * (theta - self.centre)
+        return gradient, posterior.whitener @ changes[:-1] * 0.5**0.5, curvature
+
+    def _deviations(self, theta: Array) -> tuple[Array, Array]:
+        z = (theta - self.centre) / self.deviation
+        heavy = z > 0
+        heavy[self.groups :] = False
+        return z * z, heavy
+
+
+def _solve(factor: Array, diagonal: Array, vector: Array) -> Array:
+    """(factorᵀ factor + diag(diagonal))⁻¹ vector, through the smaller of the two square matrices."""
+    if factor.shape[1] <= factor.shape[0] + 20:
+        solved: Array = dposv(factor.T @ factor + np.diag(diagonal), vector)[1]
+        return solved
+    spread = factor / diagonal
+    inner: Array = dposv(spread @ factor.T + np.eye(len(factor)), spread @ vector)[1]
+    return vector / diagonal - inner @ spread

@@ -1,0 +1,130 @@
+"""A Gaussian process conditioned on data, at fixed settings.
+
+    k(a, b) = signal · kernel(a / lengths, b / lengths) + trend · φ(a)ᵀφ(b) + level
+
+n observations, m queries, D input columns, S fantasies
+φ          (·, 2D)     each column and its square, scaled so that φᵀφ is near 1
+whitener   (n, n)      L⁻¹, where L Lᵀ is the covariance of the observations
+weights    (n,)        that covariance's inverse times the targets; (S, n) once pending results are fantasized
+"""
+
+from copy import copy
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg.lapack import dpotrf, dtrtri
+
+from leadline.models.kernels import Gram, Kernel
+from leadline.models.protocol import Dataset, Pullback
+from leadline.space.constraints import Array
+
+JITTER = 1e-11  # of the prior variance: the least noise, and the least posterior variance, that round-off allows
+
+
+class GPSettings(NamedTuple):
+    """A length scale for each input column, and four variances."""
+
+    lengths: Array
+    signal: float
+    trend: float
+    noise: float
+    level: float = 0.3
+
+
+class GPPosterior:
+    """Immutable: conditioning on more gives a new one."""
+
+    def __init__(self, data: Dataset, kernel: Kernel, settings: GPSettings) -> None:
+        self.data, self.kernel, self.settings = data, kernel, settings
+        self._floor = JITTER * (settings.signal + settings.trend + settings.level)
+        numeric = data.inputs.numeric
+        self._zoom = np.where(numeric, 1 / data.width, 1.0)
+        self._linear = np.where(numeric, 2.0, 1.5) * data.inputs.cube.size**-0.5
+        self._squared = numeric * 4.0 * data.inputs.cube.size**-0.5
+        self.scaled, self.basis = self.expand(data.x)
+        self.gram = kernel(self.scaled, self.scaled)
+        covariance = self._covariance(self.gram, self.basis)
+        covariance.flat[:: len(covariance) + 1] += (
+            np.where(np.isnan(data.noise), settings.noise, data.noise) + self._floor
+        )
+        self.whitener = _inverse_root(covariance)
+        self.whitened = self.whitener @ data.y
+        self.weights = self.whitened @ self.whitener
+
+    @property
+    def noise(self) -> float:
+        return self.settings.noise
+
+    @property
+    def log_likelihood(self) -> float:
+        """The log of the marginal likelihood."""
+        fit = self.whitened @ self.whitened + len(self.whitened) * np.log(2 * np.pi)
+        return float(np.log(self.whitener.diagonal()).sum() - fit / 2)
+
+    def expand(self, x: Array) -> tuple[Array, Array]:
+        """The rows in units of their length scales, and their φ."""
+        local = (x - self.data.centre) * self._zoom
+        basis = np.concatenate([local * self._linear, (local * local - 1 / 12) * self._squared], axis=1)
+        return local / self.settings.lengths, basis
+
+    def predict(self, x: Array) -> tuple[Array, Array]:
+        return self.differentiate(x)[:2]
+
+    def differentiate(self, x: Array) -> tuple[Array, Array, Pullback]:
+        """`predict`, and a function that carries a score's derivatives back to `x`."""
+        signal, trend, lengths = self.settings.signal, self.settings.trend, self.settings.lengths
+        scaled, basis = self.expand(x)
+        gram = self.kernel(scaled, self.scaled)
+        cross = self._covariance(gram, basis)
+        explained = cross @ self.whitener.T
+        prior = signal + self.settings.level + trend * np.einsum("ij,ij->i", basis, basis)
+        std = np.sqrt(np.maximum(prior - np.einsum("ij,ij->i", explained, explained), self._floor))
+
+        def pull(by_mean: Array, by_std: Array) -> Array:
+            per_std = (by_std / std)[:, None]
+            by_cross = np.atleast_2d(by_mean).T @ np.atleast_2d(self.weights) - per_std * (explained @ self.whitener)
+            by_basis = trend * (by_cross @ self.basis + per_std * basis)
+            by_local = by_basis[:, : len(lengths)] * self._linear + gram.pull(by_cross) * (signal / lengths)
+            by_local += by_basis[:, len(lengths) :] * scaled * (2 * self._squared * lengths)
+            return by_local * self._zoom
+
+        return self.weights @ cross.T, std, pull
+
+    def fantasize(self, x: Array, draws: Array) -> "GPPosterior":
+        """Conditioned on results at `x` that lie `draws` deviations from what is expected: (len(x),) or (S, len(x))."""
+        scaled, basis = self.expand(x)
+        extended = copy(self)
+        extended.scaled, extended.basis = np.vstack([self.scaled, scaled]), np.vstack([self.basis, basis])
+        known = len(self.scaled)
+        cross = extended._covariance(self.kernel(scaled, extended.scaled), basis)
+        explained = cross[:, :known] @ self.whitener.T
+        noise = np.where(np.isnan(self.data.noise), self.noise, self.data.noise).mean() + 100 * self._floor
+        corner = _inverse_root(cross[:, known:] - explained @ explained.T + noise * np.eye(len(x)))
+        extended.whitener = np.zeros((known + len(x),) * 2)
+        extended.whitener[:known, :known], extended.whitener[known:, known:] = self.whitener, corner
+        extended.whitener[known:, :known] = -corner @ explained @ self.whitener
+        seen = np.broadcast_to(self.whitened, (*draws.shape[:-1], known))
+        extended.whitened = np.concatenate([seen, draws], axis=-1)
+        extended.weights = extended.whitened @ extended.whitener
+        return extended
+
+    def leave_one_out(self, targets: Array) -> tuple[Array, Array]:
+        """For (..., n) targets at the observed rows: the mean of each, given the others, and its (n,) variance."""
+        variance = 1 / np.einsum("ij,ij->j", self.whitener, self.whitener)
+        return targets - (targets @ self.whitener.T) @ self.whitener * variance, variance
+
+    def _covariance(self, gram: Gram, basis: Array) -> Array:
+        covariance = (self.settings.trend * basis) @ self.basis.T
+        covariance += self.settings.signal * gram.values
+        covariance += self.settings.level
+        return covariance
+
+
+def _inverse_root(covariance: Array) -> Array:
+    for jitter in (0.0, 1e-8, 1e-5):
+        shifted = covariance + jitter * np.abs(covariance).max() * np.eye(len(covariance)) if jitter else covariance
+        root, failed = dpotrf(shifted.T, lower=1)
+        if not failed:
+            inverse: Array = dtrtri(root, lower=1, overwrite_c=1)[0]
+            return inverse
+    raise np.linalg.LinAlgError("the covariance is not positive definite")

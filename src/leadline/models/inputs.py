@@ -1,0 +1,69 @@
+"""From the unit cube to the columns that models see."""
+
+import numpy as np
+
+from leadline.space.constraints import Array
+from leadline.space.cube import Cube
+from leadline.space.parameters import Choice
+
+ONE_HOT = 0.5**0.5  # two different categories are then 1 apart, like the ends of a range
+OWN_SHARE = 0.4  # of that distance remains where features describe the categories, since they never tell all
+
+
+class Inputs:
+    """A number is its unit value, an angle a point on a circle, a category one-hot. What is off sits in the middle.
+
+    Attributes:
+        cube: The space.
+        owner: For each column, the index of its parameter. A parameter has one length scale, however many columns.
+        numeric: Which columns are plain unit values.
+    """
+
+    def __init__(self, cube: Cube) -> None:
+        self.cube = cube
+        self._plain = np.flatnonzero(~cube.categorical & ~cube.periodic)
+        self._angles = np.flatnonzero(cube.periodic)
+        self._tables = {
+            i: _category_table(p)
+            for i, p in enumerate(cube.parameters.values())
+            if isinstance(p, Choice) and not p.ordered
+        }
+        repeated = [np.full(table.shape[1], i) for i, table in self._tables.items()]
+        self.owner = np.concatenate([self._plain, self._angles, self._angles, *repeated])
+        self.numeric = np.arange(len(self.owner)) < len(self._plain)
+
+    def encode(self, unit: Array) -> Array:
+        """(m, d) unit rows, NaN where off, to (m, D) model inputs."""
+        parts = [unit if len(self._plain) == len(self.owner) else unit[:, self._plain]]
+        if len(self._angles):
+            turn = 2 * np.pi * unit[:, self._angles]
+            parts += [0.5 + np.cos(turn) / np.pi, 0.5 + np.sin(turn) / np.pi]
+        for i, table in self._tables.items():
+            index = np.where(unit[:, i] >= 0, unit[:, i] * (len(table) - 1), -1)
+            parts.append(table[index.astype(int)])
+        x = np.concatenate(parts, axis=1) if len(parts) > 1 else parts[0]
+        return np.where(np.isnan(x), 0.5, x)
+
+    def pull(self, unit: Array, gradient: Array) -> Array:
+        """A derivative by the model inputs as one by the unit values; 0 for categories."""
+        plain, angles = len(self._plain), len(self._angles)
+        if plain == len(self.owner):
+            return gradient
+        pulled = np.zeros(unit.shape)
+        pulled[:, self._plain] = gradient[:, :plain]
+        if angles:
+            turn = 2 * np.pi * unit[:, self._angles]
+            by_cos, by_sin = gradient[:, plain : plain + angles], gradient[:, plain + angles : plain + 2 * angles]
+            pulled[:, self._angles] = 2 * (by_sin * np.cos(turn) - by_cos * np.sin(turn))
+        return pulled
+
+
+def _category_table(choice: Choice) -> Array:
+    """One row for each label, around 0.5, and a last one for a choice that is off or a label no longer offered."""
+    count = len(choice.labels)
+    table = ONE_HOT * (np.eye(count) - 1 / count)
+    if choice.features is not None:
+        described = np.array(choice.features, float)
+        described = (described - described.mean(axis=0)) / (described.std(axis=0) + 1e-300)
+        table = np.hstack([OWN_SHARE * table, ONE_HOT * described / described.shape[1] ** 0.5])
+    return 0.5 + np.vstack([table, np.zeros(table.shape[1])])

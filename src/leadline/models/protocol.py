@@ -1,0 +1,46 @@
+"""What a surrogate model is given, and what it gives back."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+from leadline.models.inputs import Inputs
+from leadline.space.constraints import Array
+
+Pullback = Callable[[Array, Array], Array]
+"""From a score's derivatives by the mean and by the deviation to its derivative by the inputs."""
+
+
+class Dataset(NamedTuple):
+    """Observations, ready for a model. Lower targets are better.
+
+    Attributes:
+        inputs: What the columns of `x` mean.
+        x: (n, D) encoded points.
+        y: (n,) targets with a standard deviation near 1. Unexplored points are presumed to give 0.
+        noise: (n,) each target's noise variance, NaN where it has to be learned.
+        centre: (D,) the middle of the box that the model is about.
+        width: That box's width: 1, or less inside a trust region.
+    """
+
+    inputs: Inputs
+    x: Array
+    y: Array
+    noise: Array
+    centre: Array | float = 0.5
+    width: float = 1.0
+
+
+class Posterior(Protocol):
+    """A belief about a function. One that also has `differentiate`, as the GP's does, is searched by gradient."""
+
+    @property
+    def noise(self) -> float:
+        """The learned variance of an observation around the function."""
+
+    def predict(self, x: Array) -> tuple[Array, Array]:
+        """The function's mean and standard deviation at each row."""
+
+
+class Surrogate(Protocol):
+    def fit(self, data: Dataset, /) -> Posterior:
+        """The belief after seeing `data`. The same data must give the same belief."""

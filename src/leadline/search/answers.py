@@ -1,0 +1,92 @@
+"""What the trials so far say: the best, the front, a recommendation, predictions, and whether to go on."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from leadline.search.beliefs import Beliefs
+from leadline.search.history import History, Rows
+from leadline.search.learning import Belief
+from leadline.space.constraints import Array
+from leadline.trial import Trial
+
+FAINT_NOISE = 1e-3  # of the results' variance
+NO_GAIN = 1e-3  # of the distance from the median result to the best
+
+
+class Prediction(NamedTuple):
+    """In the user's units. Where results were warped, `mean` is the median and `std` half the central 68% interval."""
+
+    mean: Any
+    std: Any
+
+
+class Recommendation(NamedTuple):
+    """The evaluated point that the model believes best, and what it expects there."""
+
+    trial: Trial
+    mean: float
+    std: float
+
+    @property
+    def params(self) -> Mapping[str, Any]:
+        return self.trial.params
+
+
+def front(history: History) -> Rows:
+    """The eligible trials that no other beats, by the first objective."""
+    rows = history.eligible
+    objectives = history.objectives[rows]
+    if objectives.shape[1] == 1 or not len(rows):
+        return rows[objectives[:, 0] == objectives.min(initial=np.inf)]
+    from moocore import is_nondominated
+
+    kept = is_nondominated(objectives, keep_weakly=True)
+    return rows[kept][np.argsort(objectives[kept, 0], kind="stable")]
+
+
+def predicted(belief: Belief, x: Array, sign: int) -> Prediction:
+    means, stds = zip(*(belief.posterior.predict(x[i : i + 2000]) for i in range(0, len(x) or 1, 2000)), strict=True)
+    mean, std, invert = np.concatenate(means), np.concatenate(stds), belief.warp.invert
+    return Prediction(sign * invert(mean), (invert(mean + std) - invert(mean - std)) / 2)
+
+
+def ranked(beliefs: Beliefs, rows: Rows) -> Rows:
+    """The trials, best first by what the model expects of them at the full level, less a little for its doubt."""
+    belief = beliefs.result(0)
+    if belief is None or not len(rows):
+        return rows
+    mean, std = belief.posterior.predict(beliefs.at_full_level(rows))
+    return rows[np.argsort(mean + 0.5 * std, kind="stable")]
+
+
+def recommend(beliefs: Beliefs) -> Recommendation | None:
+    history, belief = beliefs.history, beliefs.result(0)
+    if belief is None or not len(best := front(history)):
+        return None
+    noise = np.where(np.isnan(belief.data.noise), belief.posterior.noise, belief.data.noise).max()
+    rows = beliefs.contenders[history.full[beliefs.contenders]]
+    if (noise < FAINT_NOISE and not beliefs.settings.is_noisy) or not len(rows):
+        trial = history.trials[best[0]]
+        mean = trial.metrics[history.goal.objectives[0]]
+        return Recommendation(trial, mean, float(predicted(belief, beliefs.at_full_level(best[:1]), 1).std[0]))
+    row = ranked(beliefs, rows)[:1]
+    expected = predicted(belief, beliefs.at_full_level(row), history.goal.signs[0])
+    return Recommendation(history.trials[row[0]], float(expected.mean[0]), float(expected.std[0]))
+
+
+def has_stalled(history: History) -> bool:
+    """Whether the last trials, ten and two for each parameter, have gained next to nothing."""
+    rows, patience = history.eligible, 10 + 2 * min(history.cube.size, 20)
+    if len(rows) < patience + 5:
+        return False
+    objectives = history.objectives[rows]
+    best, typical = objectives.min(axis=0), np.median(objectives[:-patience], axis=0)
+    if objectives.shape[1] == 1:
+        return bool(objectives[:-patience].min() - best[0] <= NO_GAIN * (typical[0] - best[0]))
+    from moocore import hypervolume
+
+    corner = history.objectives[front(history)].max(axis=0)
+    corner += 0.1 * (corner - best) + 1e-9 * np.abs(corner) + 1e-50
+    return bool(hypervolume(objectives[:-patience], corner) >= (1 - 5 * NO_GAIN) * hypervolume(objectives, corner))

@@ -1,0 +1,77 @@
+"""What the models believe after one version of the history. Each is fitted when it is first needed."""
+
+from functools import cached_property
+
+import numpy as np
+
+from leadline.models.warps import LABELS, LIMIT_SHAPES, UNBENT
+from leadline.search.history import FAILED, STOPPED, Rows
+from leadline.search.learning import Belief, Learner
+from leadline.search.settings import Settings
+from leadline.search.window import Window
+from leadline.space.constraints import Array
+
+
+class Beliefs:
+    def __init__(self, learner: Learner, settings: Settings, window: Window) -> None:
+        self.learner, self.settings, self.window, self.history = learner, settings, window, learner.history
+        self.measured = self.history.measured[window.rows]
+        self._results: dict[int, Belief | None] = {}
+
+    def result(self, column: int) -> Belief | None:
+        """Of one of the goal's results; objectives come first, and lower ones are better."""
+        if column not in self._results:
+            errors = self.history.errors[self.window.rows, column]
+            noise = self.settings.noise
+            if noise is not True and noise != "auto" and (not noise or column < len(self.history.goal.objectives)):
+                errors = np.where(np.isnan(errors), float(noise), errors)
+            self._results[column] = self.learner.learn(column, self.window, self.outcomes[:, column], errors)
+        return self._results[column]
+
+    @cached_property
+    def outcomes(self) -> Array:
+        """The window's results, with an estimate of where each stopped trial would have ended."""
+        history, rows = self.history, self.window.rows
+        results = np.where(self.measured[:, None], history.results[rows], np.nan)
+        if (history.state[rows] == STOPPED).any():
+            from leadline.search.curves import projected
+
+            results[:, : len(history.goal.objectives)] = projected(history, rows)
+        return results
+
+    @cached_property
+    def limits(self) -> list[Belief]:
+        """Of each constraint's excess, which must not be above 0."""
+        excess = np.where(self.measured[:, None], self.history.excess[self.window.rows], np.nan).clip(-1e150, 1e150)
+        exact = 0.0 if self.settings.noise is False else np.nan
+        found = (self.learner.learn(("limit", i), self.window, y, exact, LIMIT_SHAPES) for i, y in enumerate(excess.T))
+        return [belief for belief in found if belief]
+
+    @cached_property
+    def failure(self) -> Belief | None:
+        """Of 1 for a failure and −1 for a success, once something has failed."""
+        failed = self.history.state[self.window.rows] == FAILED
+        return self.learner.learn("failure", self.window, 2.0 * failed - 1, shapes=[LABELS]) if failed.any() else None
+
+    @cached_property
+    def log_cost(self) -> Belief | None:
+        history, rows = self.history, self.window.rows
+        cost = np.where(self.measured & (history.state[rows] != STOPPED), history.cost[rows], np.nan)
+        if history.goal.cost is None or not (cost > 0).any():
+            return None
+        logs = np.log(np.maximum(cost, cost[cost > 0].min()))
+        return self.learner.learn("cost", self.window, logs, shapes=[UNBENT])
+
+    @cached_property
+    def contenders(self) -> Rows:
+        """The window's trials that may be the answer, at any fidelity."""
+        return self.window.rows[self.history.promising[self.window.rows]]
+
+    def at_full_level(self, rows: Rows) -> Array:
+        """The trials' model inputs, had they been run at the full level of fidelity."""
+        history = self.history
+        if history.level_column is None:
+            return self.learner.inputs.encode(history.unit[rows])
+        values = history.values[rows]
+        values[:, history.level_column] = history.cube.high[history.level_column]
+        return self.learner.inputs.encode(history.cube.to_unit(values))

@@ -1,0 +1,141 @@
+"""The score of a next point, put together from the beliefs."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from leadline.acquisition import EI, Acquisition, terms
+from leadline.acquisition.hypervolume import hypervolume_improvement, undominated_boxes
+from leadline.acquisition.terms import Term
+from leadline.models import Posterior
+from leadline.search.beliefs import Beliefs
+from leadline.search.history import Rows
+from leadline.search.learning import Belief
+from leadline.search.start import guessed_unit
+from leadline.space.constraints import Array
+
+LEADERS = 5
+FANTASIES = 8
+SUCCESS_WEIGHT = 3.0  # a failure teaches nothing about the objective, so its chance counts more than once
+COST_WEIGHT = 0.5
+GUESS_WIDTH, GUESS_TRIALS = 0.15, 6.0  # of the range; after this many trials its pull has halved
+MOST_ON_FRONT = {2: 200, 3: 60, 4: 25}  # points that bound the boxes, by the number of objectives
+
+
+class Aim(NamedTuple):
+    """A score to maximize, and the unit rows near which it is likely to be high."""
+
+    score: Term
+    leaders: Array
+
+
+def aim(beliefs: Beliefs, acquisition: Acquisition, pending: Array, rng: np.random.Generator) -> Aim | None:
+    """improvement + feasibility + success + prior − cost, or None while nothing has been learned."""
+    history, inputs = beliefs.history, beliefs.learner.inputs
+    waiting = inputs.encode(pending)
+    parts, leaders = [], beliefs.contenders
+    if len(history.goal.objectives) == 1:
+        gain = _improvement(beliefs, beliefs.result(0), acquisition, waiting, rng)
+    else:
+        gain = _front_improvement(beliefs, acquisition, waiting, rng)
+    if gain:
+        parts, leaders = [gain[0]], gain[1]
+    elif beliefs.limits and not len(leaders):  # nothing is feasible yet: start from the nearest misses
+        misses = np.nan_to_num(history.excess[beliefs.window.rows], nan=np.inf).argsort(axis=0).argsort(axis=0)
+        leaders = beliefs.window.rows[np.argsort(misses.max(axis=1), kind="stable")[:LEADERS]]
+    else:
+        return None
+    for limit in beliefs.limits:
+        posterior = limit.posterior if gain else _expecting(beliefs, limit, waiting, np.full(len(waiting), 2.0))
+        parts.append(terms.chance_below(posterior, float(limit.warp(np.zeros(1))[0])))
+    if failure := beliefs.failure:
+        parts.append(terms.chance_below(failure.posterior, 0.0, SUCCESS_WEIGHT))
+    if (cost := beliefs.log_cost) and history.level_column is None:
+        parts.append(terms.cheapness(cost.posterior, COST_WEIGHT * cost.warp.spread * cost.warp.scale))
+    if not np.isnan(guess := guessed_unit(history.cube)).all():
+        pull = 1 / (1 + (history.position / GUESS_TRIALS) ** 2)
+        precision = np.where(history.cube.categorical, 4.0, GUESS_WIDTH**-2) * ~np.isnan(guess) * pull
+        parts.append(terms.closeness(inputs.encode(guess[None])[0], precision[inputs.owner]))
+    return Aim(terms.total(parts), history.unit[leaders])
+
+
+def _improvement(
+    beliefs: Beliefs, belief: Belief | None, acquisition: Acquisition, waiting: Array, rng: np.random.Generator
+) -> tuple[Term, Rows] | None:
+    """Over the best posterior mean, not the best result, so that a lucky result does not stall the search."""
+    rows = beliefs.contenders
+    if not belief or not len(rows) or np.ptp(belief.data.y) == 0:
+        return None
+    means = belief.posterior.predict(beliefs.at_full_level(rows))[0]
+    order = np.argsort(means, kind="stable")[:LEADERS]
+    best, posterior = means[order[:1]], belief.posterior
+    if hasattr(acquisition, "draw"):  # a random function differs from the last one, so it needs no fantasies
+        return acquisition.draw(posterior, best, rng), rows[order]
+    if len(waiting):
+        draws = ndtri((rng.permuted(np.tile(np.arange(FANTASIES), (len(waiting), 1)), axis=1).T + 0.5) / FANTASIES)
+        posterior = _expecting(beliefs, belief, waiting, draws)
+        rivals = np.vstack([beliefs.at_full_level(rows[order]), waiting[_likely_usable(beliefs, waiting)]])
+        best = posterior.predict(rivals)[0].min(axis=-1, keepdims=True)
+    if margin := getattr(acquisition, "xi", 0):
+        best = belief.warp(belief.warp.invert(best) - margin)
+    return terms.improvement(posterior, acquisition, best), rows[order]
+
+
+def _front_improvement(
+    beliefs: Beliefs, acquisition: Acquisition, waiting: Array, rng: np.random.Generator
+) -> tuple[Term, Rows] | None:
+    from moocore import is_nondominated
+
+    rows, count = beliefs.contenders, len(beliefs.history.goal.objectives)
+    if not len(rows):
+        return None
+    if count not in MOST_ON_FRONT or not isinstance(acquisition, EI):
+        return _improvement(beliefs, _scalarized(beliefs, rng), acquisition, waiting, rng)
+    models = [belief for column in range(count) if (belief := beliefs.result(column))]
+    posteriors = [_expecting(beliefs, belief, waiting, np.zeros(len(waiting))) for belief in models]
+    x = np.vstack([beliefs.at_full_level(rows), waiting[_likely_usable(beliefs, waiting)]])
+    means = np.column_stack([posterior.predict(x)[0] for posterior in posteriors])
+    on_front = np.flatnonzero(is_nondominated(means))
+    raw = np.column_stack([belief.warp.invert(column) for belief, column in zip(models, means.T, strict=True)])
+    worst = raw[on_front].max(axis=0)
+    worst += 0.2 * np.maximum(np.ptp(raw[on_front], axis=0), [belief.warp.spread for belief in models])
+    corner = np.array([belief.warp(end[None])[0] for belief, end in zip(models, worst, strict=True)])
+    if len(on_front) > MOST_ON_FRONT[count]:  # the latest stay, so that a gap left by thinning is not filled twice
+        on_front = on_front[-MOST_ON_FRONT[count] :]
+    boxes = undominated_boxes(means[on_front], corner)
+    density = np.ones(len(boxes.lower))
+    for belief, lower, upper in zip(models, boxes.lower.T, boxes.upper.T, strict=True):
+        lower = np.maximum(lower, upper - 0.5)
+        stretch = (belief.warp.invert(upper) - belief.warp.invert(lower - 1e-6)) / (upper - lower + 1e-6)
+        density *= np.maximum(stretch / belief.warp.spread, 1e-9)
+    return hypervolume_improvement(posteriors, boxes, density), rng.permutation(rows[on_front[on_front < len(rows)]])
+
+
+def _scalarized(beliefs: Beliefs, rng: np.random.Generator) -> Belief | None:
+    """Of a random Chebyshev mix of the objectives' ranks, for an acquisition that knows only one objective."""
+    objectives = beliefs.outcomes[:, : len(beliefs.history.goal.objectives)]
+    ranks = np.column_stack([np.searchsorted(np.sort(column), column) for column in objectives.T])
+    weighed = np.where(np.isnan(objectives), np.nan, ranks) * rng.dirichlet(np.ones(objectives.shape[1]))
+    return beliefs.learner.learn("mix", beliefs.window, weighed.max(axis=1) + 0.05 * weighed.sum(axis=1))
+
+
+def _expecting(beliefs: Beliefs, belief: Belief, waiting: Array, draws: Array) -> Posterior:
+    """The posterior after results at the pending points that lie `draws` deviations from what is expected."""
+    posterior, data = belief.posterior, belief.data
+    if not len(waiting):
+        return posterior
+    if hasattr(posterior, "fantasize"):
+        fantasized: Posterior = posterior.fantasize(waiting, draws)
+        return fantasized
+    mean, std = posterior.predict(waiting)
+    y = np.append(data.y, mean + std * np.atleast_2d(draws).mean(axis=0))
+    noise = np.append(data.noise, np.full(len(waiting), data.noise[-1]))
+    return beliefs.learner.surrogate.fit(data._replace(x=np.vstack([data.x, waiting]), y=y, noise=noise))
+
+
+def _likely_usable(beliefs: Beliefs, x: Array) -> Array:
+    usable = np.ones(len(x), bool)
+    for belief in [*beliefs.limits, *filter(None, [beliefs.failure])] if len(x) else ():
+        usable &= belief.posterior.predict(x)[0] <= belief.warp(np.zeros(1))
+    return usable
