@@ -13,6 +13,7 @@ _TO_ASCII = str.maketrans(
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff\u00ad"))
 _PLAIN = re.compile(r"[-+]?(?:\d+(?:([.,])\d*)?|([.,])\d+)(?:[eE][-+]?\d+)?", re.ASCII)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([., ])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d*)?", re.ASCII)
+_DEFUSED = re.compile(r"^'(?=\s*[-+=@])")
 TWO_READINGS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
 """1.234 and 1,234 are a little over one in some countries, and over a thousand in others."""
 
@@ -54,6 +55,7 @@ def is_blank(cell: Any) -> bool:
 def fold(cell: Any) -> str:
     """A cell's text without what people do not mean as a difference: letter case, stray spaces, forms of a letter."""
     text = unicodedata.normalize("NFKC", text_of(cell)).translate(_INVISIBLE)
+    text = _DEFUSED.sub("", text)
     return " ".join(text.replace("_", " ").casefold().split())
 
 

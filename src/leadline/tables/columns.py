@@ -37,6 +37,7 @@ class Problem(NamedTuple):
     """A cell that cannot be read, by its index among the rows that were read."""
 
     index: int
+    cell: Any
     why: str
 
 
@@ -66,7 +67,7 @@ class Column:
                     )
                 values[offset] = self._read_one(cell, self.count + offset)
             except BadCell as error:
-                self.problems.append(Problem(self.count + offset, str(error)))
+                self.problems.append(Problem(self.count + offset, cell, str(error)))
         return values
 
     def _read_one(self, cell: Any, index: int) -> float:
@@ -105,11 +106,12 @@ class NumberColumn(Column):
         if len(marks) > 1 or (marks and not _ONE_READING.search(text)):
             return None
         try:
-            values = np.array([line or "nan" for line in text.replace(",", ".").split("\n")], float)
+            plain = [cell.replace(",", ".") or "nan" for cell in cells] if "," in marks or "" in cells else cells
+            values = np.fromiter(map(float, plain), float, len(cells))
         except ValueError:
             return None
         self.decimal_marks |= marks
-        return values if len(values) == len(cells) else None
+        return values
 
     def _read_one(self, cell: Any, index: int) -> float:
         if is_blank(cell):
@@ -167,7 +169,8 @@ class NumberColumn(Column):
                 is_clear = set(marks_elsewhere) == {mark} and (self._fits(small) or not self._fits(large))
             if not is_clear:
                 self.problems += [
-                    Problem(index, _two_readings(value, mark)) for index, value in zip(indices, small, strict=True)
+                    Problem(index, value, _two_readings(value, mark))
+                    for index, value in zip(indices, small, strict=True)
                 ]
 
     def _fits(self, values: Floats) -> bool:
@@ -196,8 +199,10 @@ def _two_readings(value: float, mark: str) -> str:
 class ChoiceColumn(Column):
     """Choices, matched exactly if that can be done, and else by number or without regard to case and spaces."""
 
-    def __init__(self, choice: Choice) -> None:
+    def __init__(self, choice: Choice, *, typed: bool) -> None:
+        """`typed` is for a data frame, where the text "1" is known not to be the number 1."""
         super().__init__()
+        self._typed = typed
         self.labels = choice.labels
         self._objects = choice.objects or ()
         self._known: dict[Any, float] = {}
@@ -236,10 +241,10 @@ class ChoiceColumn(Column):
     def _matches(self, cell: Any) -> Iterator[list[int]]:
         """The choices that the cell may mean, by ever looser rules."""
         cell = cell.item() if isinstance(cell, np.generic) else cell
-        if not isinstance(cell, str):
+        if self._typed or not isinstance(cell, str):
             yield self._by_repr.get(repr(tuple(cell) if isinstance(cell, list) else cell), [])
             yield [index for index, item in enumerate(self._objects) if item is cell]
-        else:
+        if isinstance(cell, str):
             yield self._by_text.get(cell.strip(), [])
         yield self._by_folded_text.get(fold(cell), [])
         readings = [float(cell)] if isinstance(cell, Real) and not isinstance(cell, bool) else []

@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from leadline.errors import InvalidValue
 from leadline.tables.files import encoding_of
 
 Cells = Sequence[Any]
+MAX_LINE_LENGTH = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ def _split(path: Path, encoding: str, separator: str) -> Iterator[Cells]:
     with path.open(encoding=encoding, newline="") as file:
         try:
             # Strict, or a quote that is never closed would swallow the rows below it.
-            for cells in csv.reader(file, delimiter=separator, skipinitialspace=True, strict=True):
+            for cells in csv.reader(_lines(file), delimiter=separator, skipinitialspace=True, strict=True):
                 number += 1
                 yield cells
         except csv.Error as error:
@@ -52,3 +53,10 @@ def _split(path: Path, encoding: str, separator: str) -> Iterator[Cells]:
                 f"{path} starts in the encoding {encoding}, and changes to another after row {number}. Save it as"
                 " CSV UTF-8."
             ) from error
+
+
+def _lines(file: TextIO) -> Iterator[str]:
+    while line := file.readline(MAX_LINE_LENGTH):
+        if len(line) == MAX_LINE_LENGTH:
+            raise csv.Error(f"the limit for a line is {MAX_LINE_LENGTH:,} characters")
+        yield line

@@ -100,20 +100,20 @@ class _Reading:
 
     def __init__(self, source: Any, space: Space, results: Sequence[str], sheet: str | None) -> None:
         self.space = space
-        self.readers = {name: _reader(name, parameter) for name, parameter in space.parameters.items()}
-        self.readers |= {name: NumberColumn(name) for name in results}
         required = required_columns(space, results)
         self.table = open_table(source, required, sheet)
+        typed = isinstance(self.table, Frame)
+        self.readers = {name: _reader(name, parameter, typed) for name, parameter in space.parameters.items()}
+        self.readers |= {name: NumberColumn(name) for name in results}
         self.columns = find_columns(self.table, self.readers, required)
         self._read_blocks()
         self.settings, self.results = np.hsplit(self.values, [len(space.parameters)])
         columns = zip(self.readers.values(), self.values.T, strict=True)
         settle_together([(r, values) for r, values in columns if isinstance(r, NumberColumn)], self.table.separator)
 
-        problems = {(index, name): why for name, reader in self.readers.items() for index, why in reader.problems}
         self.used = ~np.isnan(self.values).all(axis=1)
-        if self._starts_with_units():
-            problems = {(index, name): why for (index, name), why in problems.items() if index > 0}
+        units = self._row_of_units()
+        problems = {(p.index, name): p.why for name, r in self.readers.items() for p in r.problems if p.index != units}
         self._fill_in_settings()
         blank = self._blank_settings()
         off = np.isnan(self.settings) & self.used[:, None] & ~blank
@@ -135,24 +135,25 @@ class _Reading:
     def _read_blocks(self) -> None:
         numbers, blocks = [np.empty(0, int)], [np.empty((0, len(self.readers)))]
         places = [place for place, name in enumerate(self.readers) if name in self.columns]
-        self._first_row: dict[str, Any] = {}
         for block in self.table.blocks(list(self.columns.values())):
             values = np.full((len(block.numbers), len(self.readers)), np.nan)
             for place, name, cells in zip(places, self.columns, block.columns, strict=True):
                 values[:, place] = self.readers[name].read(cells) + 0.0  # -0.0 becomes 0.0
-                self._first_row.setdefault(name, cells[0])
-            numbers.append(np.asarray(block.numbers))
+            numbers.append(np.asarray(block.numbers, int))
             blocks.append(values)
             if sum(len(reader.problems) for reader in self.readers.values()) > 10_000 and not self.space.conditions:
                 break
         self.numbers, self.values = np.concatenate(numbers), np.concatenate(blocks)
 
-    def _starts_with_units(self) -> bool:
-        """Whether the first row has no value at all, and only words where numbers go: units, or remarks."""
-        texts = [
-            text_of(cell) for name, cell in self._first_row.items() if isinstance(self.readers[name], NumberColumn)
+    def _row_of_units(self) -> int | None:
+        """The first row that is not blank, if it has no value at all, and only words where numbers go."""
+        firsts = [(reader, reader.problems[0]) for reader in self.readers.values() if reader.problems]
+        row = min((problem.index for _, problem in firsts), default=0)
+        cells = [
+            problem.cell for reader, problem in firsts if problem.index == row and isinstance(reader, NumberColumn)
         ]
-        return any(texts) and not self.used[0] and not any(re.match(r"[-+<>~.,]*\d", text) for text in texts)
+        are_words = all(isinstance(cell, str) and not re.match(r"[-+<>~.,\s]*\d", cell) for cell in cells)
+        return row if cells and are_words and not self.used[: row + 1].any() else None
 
     def _fill_in_settings(self) -> None:
         """A blank stands for `previously=`, or for a choice of None or of empty text."""
@@ -164,8 +165,10 @@ class _Reading:
 
     def _blank_settings(self) -> NDArray[np.bool_]:
         """Where a parameter is on and has no value."""
-        filled = self.space.cube.switch_off(np.where(np.isnan(self.settings), -np.inf, self.settings))
-        return np.isneginf(filled) & self.used[:, None]
+        blank: NDArray[np.bool_] = np.isnan(self.settings) & self.used[:, None]
+        if self.space.conditions:
+            blank &= ~np.isnan(self.space.cube.switch_off(np.where(blank, -np.inf, self.settings)))
+        return blank
 
     def _unfit_settings(self, blank: NDArray[np.bool_]) -> Iterator[tuple[tuple[int, str], str]]:
         for place, (name, parameter) in enumerate(self.space.parameters.items()):
@@ -196,7 +199,7 @@ def required_columns(space: Space, results: Sequence[str]) -> list[str]:
     return [name for name, p in space.parameters.items() if p.previously is UNSET and not p.when] + [*results]
 
 
-def _reader(name: str, parameter: Parameter) -> Column:
+def _reader(name: str, parameter: Parameter, typed: bool = False) -> Column:
     if isinstance(parameter, Choice):
-        return ChoiceColumn(parameter)
+        return ChoiceColumn(parameter, typed=typed)
     return NumberColumn(name, (parameter.low, parameter.high))

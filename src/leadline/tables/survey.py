@@ -56,16 +56,15 @@ def survey(
     """The first file's table, and a guess for each named column. The results are guessed too, unless they are given."""
     first = open_sheet(paths[0], [*maximize, *minimize], sheet)
     names = list(dict.fromkeys(filter(None, map(text_of, first.header))))
-    cells: dict[str, list[Any]] = {name: [] for name in names}
+    rows: list[tuple[Any, ...]] = []
     for table in [first, *(open_sheet(path, names, sheet) for path in paths[1:])]:
         titles = list(map(text_of, table.header))
         columns = (
             [titles.index(name) for name in names] if table is first else find_columns(table, names, names).values()
         )
         for block in table.blocks(list(columns)):
-            for name, column in zip(names, block.columns, strict=True):
-                cells[name] += column
-    guesses = _typed(cells, first.separator)
+            rows += [row for row in zip(*block.columns, strict=True) if not all(map(is_blank, row))]
+    guesses = _typed({name: [row[i] for row in rows] for i, name in enumerate(names)}, first.separator)
     if len(guesses) < 2:
         raise InvalidValue(f"{first} has only the columns {names}. It needs one for each setting and each result.")
     for role, given in (("maximize", maximize), ("minimize", minimize)):

@@ -16,7 +16,7 @@ from leadline.tables.workbook import WORKBOOK_SUFFIXES, workbook_grids
 
 MAX_ROWS = 2_000_000
 _HEADER_WITHIN_ROWS = 200
-_BLOCK_CELLS = 100_000
+_BLOCK_CELLS = 20_000
 
 
 class Block(NamedTuple):
@@ -52,31 +52,28 @@ class Sheet:
     def blocks(self, columns: Sequence[int]) -> Iterator[Block]:
         """The rows below the header, but for copies of the header, as files that were joined have."""
         width = len(self.header)
-        rows = islice(enumerate(self.grid.rows(), 1), self.header_row, None)
-        usual_length = None
+        rows = islice(self.grid.rows(), self.header_row, None)
+        last, usual_length = self.header_row, 0
         while batch := list(islice(rows, _BLOCK_CELLS // width + 1)):
-            _require_few_rows(self, batch[-1][0])
-            numbers, kept = [], []
-            for number, cells in batch:
-                if not any(cells) and all(map(is_blank, cells)):
-                    continue
-                usual_length = usual_length or len(cells)
-                if len(cells) < width:
-                    cells = [*cells, *[""] * (width - len(cells))]
-                elif len(cells) > width and self.separator:
+            numbers = range(last + 1, last + 1 + len(batch))
+            _require_few_rows(self, (last := numbers[-1]) - self.header_row)
+            usual_length = usual_length or next((len(cells) for cells in batch if not all(map(is_blank, cells))), 0)
+            if set(map(len, batch)) == {width} and self.header not in batch:
+                by_column = list(zip(*batch, strict=True))
+                yield Block(numbers, [by_column[column] for column in columns])
+                continue
+            kept = {n: cells for n, cells in zip(numbers, batch, strict=True) if cells != self.header}
+            for number, cells in kept.items():
+                if len(cells) > width and self.separator and not all(map(is_blank, cells)):
                     self._require_aligned(number, cells, usual_length)
-                if cells != self.header:
-                    numbers.append(number)
-                    kept.append(cells)
-            if kept:
-                yield Block(numbers, [[cells[column] for cells in kept] for column in columns])
+            yield Block(list(kept), [[row[c] if c < len(row) else "" for row in kept.values()] for c in columns])
 
     def _require_aligned(self, number: int, cells: Cells, usual_length: int) -> None:
+        width = len(self.header)
         # An unquoted 12,5 pushes the cells after it one column on, even where the last of them is blank.
-        may_hide_a_shift = self.separator == "," and len(cells) != usual_length and not all(map(is_blank, cells))
-        if may_hide_a_shift or not all(map(is_blank, cells[len(self.header) :])):
+        if (self.separator == "," and len(cells) != usual_length) or not all(map(is_blank, cells[width:])):
             raise InvalidValue(
-                f"{self.place(number)} has {len(cells)} cells, but the header has {len(self.header)}, so its values may"
+                f"{self.place(number)} has {len(cells)} cells, but the header has {width}, so its values may"
                 f" be in the wrong columns. Put quotes around a cell that holds {self.separator!r}, or name the column."
             )
 

@@ -1,0 +1,187 @@
+"""Reads and checks a study file. Its keys are the keywords of `Study` and of `Study.optimize`."""
+
+import re
+import tomllib
+from argparse import Namespace
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+
+from leadline.errors import InvalidValue, LeadlineError, near_match
+from leadline.search import Goal
+from leadline.space import Parameter, Space, parameter_from_description
+from leadline.study import Study
+from leadline.tables.files import MEGABYTE, encoding_of, require_file
+
+MAX_BYTES = 50 * MEGABYTE
+
+_NAMES = (str | list[str], 'a name or a list of names, such as "loss"')
+_TEXT = (str, "text in quotes")
+_WHOLE = (int, "a whole number")
+_NUMBER = (float, "a number")
+_SWITCH = (bool | Literal["auto"], 'true, false or "auto"')
+_SEARCH_KEYS: dict[str, tuple[Any, str]] = {
+    "minimize": _NAMES,
+    "maximize": _NAMES,
+    "constraints": (str | list[str], 'a list such as ["a + b <= 1"]'),
+    "random_seed": _WHOLE,
+    "noise": (bool | float | Literal["auto"], 'true, false, a standard deviation or "auto"'),
+    "surrogate": _TEXT,
+    "acquisition": _TEXT,
+    "maximizer": _TEXT,
+    "trust_region": _SWITCH,
+    "n_initial": _WHOLE,
+    "initial_design": _TEXT,
+    "early_stopping": (str | bool, 'a name such as "asha", or false'),
+    "max_steps": _WHOLE,
+    "cost": _TEXT,
+}
+_RUN_KEYS: dict[str, tuple[Any, str]] = {
+    "n_calls": _WHOLE,
+    "max_seconds": _NUMBER,
+    "max_cost": _NUMBER,
+    "target": _NUMBER,
+    "stop_when_converged": (bool, "true or false"),
+    "confirm": _WHOLE,
+    "workers": _WHOLE,
+    "gpus": (list[int], "a list such as [0, 1]"),
+    "executor": _TEXT,
+    "trial_seconds": _NUMBER,
+    "trial_memory": (str | int, 'a size such as "8GB"'),
+    "progress": _SWITCH,
+}
+_KEYS: dict[str, tuple[Any, str]] = {
+    **_SEARCH_KEYS,
+    **_RUN_KEYS,
+    "storage": _TEXT,
+    "name": _TEXT,
+    "candidates": _TEXT,
+    "sheet": _TEXT,
+    "command": (list[str], 'a list of words in quotes, such as ["python", "train.py", "--lr={lr}"]. No shell is used'),
+    "read": (dict[str, str], "a table of regular expressions, such as loss = 'loss: (\\S+)'"),
+    "space": (dict[str, Any], "a table: the line [space], and a line for each parameter below it"),
+}
+_PARAMETER = '{ type = "float", low = 0, high = 1 } or { type = "choice", values = ["a", "b"] }'
+
+
+@dataclass(frozen=True)
+class StudyFile:
+    """A checked study file, with the flags that override it."""
+
+    path: Path
+    keys: dict[str, Any]
+    space: Space
+    goal: Goal
+
+    @classmethod
+    def read(cls, arguments: Namespace) -> "StudyFile":
+        """The file that `arguments.study` names."""
+        path = Path(arguments.study)
+        keys = _load(path)
+        try:
+            _check_keys(keys)
+            parameters = {name: _parameter(name, entry) for name, entry in keys["space"].items()}
+            space = Space(parameters, keys.get("constraints"))
+            goal = Goal.declare(space, **{key: keys.get(key) for key in ("minimize", "maximize", "cost")})
+        except LeadlineError as error:
+            raise InvalidValue(f"{path}: {error}") from error
+        storage = keys.get("storage", "study.db")
+        keys["storage"] = storage if "://" in storage else path.parent / Path(storage).expanduser()
+        if "candidates" in keys:
+            keys["candidates"] = path.parent / Path(keys["candidates"]).expanduser()
+        flags = {key: value for key, value in vars(arguments).items() if key in _KEYS and value is not None}
+        return cls(path, keys | flags, space, goal)
+
+    def stored_study(self) -> Study:
+        """Starts or resumes the study in its storage."""
+        return self.study(**self._chosen("storage", "name", "candidates"))
+
+    def study(self, **more: Any) -> Study:
+        """The study, in memory unless `more` says otherwise."""
+        options = more | self._chosen(*_SEARCH_KEYS)
+        if isinstance(stopping := options.get("early_stopping"), bool) or stopping == "none":
+            options["early_stopping"] = "auto" if stopping is True else None  # TOML has no None
+        return Study(self.space.parameters, **options)
+
+    def run_options(self) -> dict[str, Any]:
+        """The keywords for `Study.optimize`."""
+        return self._chosen(*_RUN_KEYS)
+
+    def _chosen(self, *keys: str) -> dict[str, Any]:
+        return {key: self.keys[key] for key in keys if key in self.keys}
+
+
+def is_study_file(name: str) -> bool:
+    """Tells a study file from a database."""
+    return name.lower().endswith((".toml", ".toml.txt")) and "://" not in name
+
+
+def _load(path: Path) -> dict[str, Any]:
+    if "://" in str(path) or path.suffix.lower() in (".db", ".csv", ".tsv", ".xlsx", ".xls"):
+        raise InvalidValue(f"{path.name} is not a study file. Give the .toml file first; `leadline init` writes one.")
+    require_file(path, MAX_BYTES)
+    text = path.read_text(encoding_of(path), errors="replace")
+    try:
+        return tomllib.loads(text)
+    except RecursionError:
+        raise InvalidValue(f"{path} has brackets within brackets hundreds deep. A study file needs three.") from None
+    except ValueError as error:
+        raise InvalidValue(f"{path} is not valid TOML: {error}.{_look_at(text, str(error))}") from error
+
+
+def _look_at(text: str, complaint: str) -> str:
+    """The line that the parser stopped at, and what is usually wrong with such a line."""
+    if not (place := re.search(r"line (\d+), column", complaint)):
+        return " Look for a bracket or a quote that is never closed."
+    line = text.split("\n")[int(place[1]) - 1]
+    causes = {
+        r"^```": "Delete the lines of backticks around the text.",
+        r"[“”‘’„]": 'It has curly quotes. Use straight ones: ".',
+        r"[\xa0\u202f\u3000]": "It has a no-break space, as text copied from a web page does. Type the spaces again.",
+        r'"[^"]*\\': "In double quotes a backslash is special. Put paths and regular expressions in single quotes.",
+        r"=\s*(True|False)\b": "Write true and false in small letters.",
+        r"=\s*\d+,\d": "Write numbers with a decimal point.",
+        r"=\s*-?\.\d": "Write 0.5, not .5.",
+        r"""^\s*[^"'=#\[]*[^\w\s"'=#\[.-][^"'=]*=|^\s*\w+ +\w[^="]*=""": "Put the name in double quotes.",
+        r"=\s*(?!true|false)[^\W\d]": "Put text in double quotes.",
+    }
+    cause = next((advice for pattern, advice in causes.items() if re.search(pattern, line[:1000], re.ASCII)), "")
+    return f"\n  {line.strip()[:300]}\n{cause}".rstrip()
+
+
+def _check_keys(keys: dict[str, Any]) -> None:
+    for table in ("space", "read"):
+        for key, value in keys[table].items() if isinstance(keys.get(table), dict) else ():
+            is_an_entry = isinstance(value, dict) or (table == "read" and isinstance(value, str) and "(" in value)
+            if key in _KEYS and not is_an_entry:
+                raise InvalidValue(f"{key} stands below [{table}], and so is part of it. Move it to the top.")
+    for key, value in keys.items():
+        if key not in _KEYS:
+            hint = near_match(key, _KEYS) or f" The keys are {', '.join(_KEYS)}."
+            raise InvalidValue(f"There is no key {key!r}.{hint}")
+        kind, description = _KEYS[key]
+        try:
+            msgspec.convert(value, kind)
+        except msgspec.ValidationError:
+            raise InvalidValue(f"{key} is {value!r:.200}, but must be {description}.") from None
+    if not keys.get("space"):
+        raise InvalidValue(f"There are no parameters. Add the line [space], and below it x = {_PARAMETER}.")
+
+
+def _parameter(name: str, entry: Any) -> Parameter:
+    if not isinstance(entry, dict):
+        raise InvalidValue(f"space.{name} is {entry!r:.200}, but must be like {_PARAMETER}.")
+    if (
+        "type" not in entry
+        and (inner := next((key for key in entry if isinstance(entry[key], dict)), "when")) != "when"
+    ):
+        raise InvalidValue(f'space.{name} has no type. Put a name that holds a dot in quotes: "{name}.{inner}".')
+    if isinstance(features := entry.get("features"), dict) and isinstance(values := entry.get("values"), list):
+        labels = {str(value): value for value in values if isinstance(value, int | float)}  # TOML keys are all text
+        entry = {**entry, "features": {labels.get(key, key): row for key, row in features.items()}}
+    try:
+        return parameter_from_description(entry)
+    except LeadlineError as error:
+        raise InvalidValue(f"space.{name}: {error}") from error

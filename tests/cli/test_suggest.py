@@ -1,0 +1,141 @@
+import os
+import tomllib
+from pathlib import Path
+
+import openpyxl
+import pytest
+
+STUDY = """\
+maximize = "yield"
+[space]
+heat = { type = "float", low = 20, high = 120 }
+solvent = { type = "choice", values = ["water", "=ethanol"] }
+"""
+SHEET = "run,heat,solvent,yield\n" + "".join(
+    f"{run},{heat},{solvent},{90 - (heat - 80) ** 2 / 40 - 20 * (solvent != 'water')}\n"
+    for run, (heat, solvent) in enumerate((h, s) for h in range(20, 121, 14) for s in ("water", "=ethanol"))
+)
+
+
+@pytest.fixture(autouse=True)
+def campaign(write):
+    write("study.toml", STUDY)
+    write("runs.csv", SHEET)
+
+
+def test_suggestions_are_near_the_optimum_with_predictions_and_change_no_file(leadline):
+    rows = leadline("suggest", "study.toml", "runs.csv", "-n", 3).rows
+    assert list(rows[0]) == ["heat", "solvent", "yield", "predicted_yield", "predicted_yield_std"]
+    assert (float(rows[0]["heat"]), rows[0]["solvent"], rows[0]["yield"]) == (pytest.approx(80, abs=5), "water", "")
+    assert float(rows[0]["predicted_yield"]) == pytest.approx(90, abs=3) and float(rows[0]["predicted_yield_std"]) > 0
+    assert len({(row["heat"], row["solvent"]) for row in rows}) == 3
+    assert all(len(row["heat"]) <= 6 for row in rows)
+    assert sorted(os.listdir()) == ["runs.csv", "study.toml"] and Path("runs.csv").read_text() == SHEET
+
+
+def test_the_same_rows_give_the_same_suggestions_in_any_file_or_several(leadline, write):
+    header, *lines = SHEET.splitlines(keepends=True)
+    write("first.csv", (header + "".join(lines[:5])).replace(",", ";").replace(".", ","), "utf-16")
+    write("second.csv", header + "".join(lines[5:]))
+    expected = leadline("suggest", "study.toml", "runs.csv", "-n", 2).out
+    assert leadline("suggest", "study.toml", "first.csv", "-n", 2, "second.csv").out == expected
+
+
+def test_appended_rows_are_pending_and_not_suggested_again(leadline):
+    first = leadline("suggest", "study.toml", "runs.csv", "-n", 2, "--append").rows
+    assert Path("runs.csv").read_text() == SHEET + "".join(f",{row['heat']},{row['solvent']},\n" for row in first)
+    assert Path("runs.csv.bak").read_text() == SHEET
+    again = leadline("suggest", "study.toml", "runs.csv", "-n", 2)
+    assert "16 complete, 2 pending" in again.err
+    assert len({(row["heat"], row["solvent"]) for row in first + again.rows}) == 4
+
+
+def test_a_campaign_can_start_from_no_sheet_and_go_on_in_a_workbook(leadline):
+    assert "no file new.xlsx" in leadline("suggest", "study.toml", "new.xlsx", expect=2).err
+    leadline("suggest", "study.toml", "new.xlsx", "-n", 4, "--append")
+    book = openpyxl.load_workbook("new.xlsx")
+    for row, result in zip((2, 3, 4), (41, 58.5, "failed"), strict=True):
+        book.active.cell(row, 3, result)
+    book.save("new.xlsx")
+    assert "2 complete, 1 failed, 1 pending" in leadline("suggest", "study.toml", "new.xlsx", "-n", 2, "--append").err
+    rows = list(openpyxl.load_workbook("new.xlsx").active.values)
+    assert len(rows) == 7 and len({row[:2] for row in rows}) == 7 and rows[-1][4] > 0
+
+
+def test_out_never_loses_a_file(leadline, write):
+    assert "would replace" in leadline("suggest", "study.toml", "runs.csv", "--out", "runs.csv", expect=2).err
+    write("next.csv", "results typed in by hand")
+    printed = leadline("suggest", "study.toml", "runs.csv", "--out", "next.csv").out
+    assert (Path("next.csv").read_text(), Path("next.csv.bak").read_text()) == (printed, "results typed in by hand")
+
+
+def test_fixed_holds_a_setting(leadline):
+    rows = leadline("suggest", "study.toml", "runs.csv", "-n", 2, "--fixed", "solvent==ethanol").rows
+    assert [row["solvent"] for row in rows] == ["'=ethanol"] * 2
+
+
+def test_a_terminal_gets_a_table(leadline, monkeypatch):
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    out = leadline("suggest", "study.toml", "runs.csv").out
+    assert "predicted_yield_std" in out and "water" in out and "," not in out
+
+
+def test_a_mixture_with_two_objectives_and_a_limit_on_a_result(leadline, write):
+    parts = "".join(f'{name} = {{ type = "float", low = 0, high = 100 }}\n' for name in "abc")
+    write(
+        "study.toml",
+        f'maximize = "gloss"\nminimize = "price"\nconstraints = ["a + b + c == 100", "drying <= 5"]\n[space]\n{parts}',
+    )
+    mixes = [(33.3, 33.3, 33.3), (80, 10, 10), (10, 80, 10), (10, 10, 80), (50, 50, 0), (0, 50, 50), (50, 0, 50)]
+    write(
+        "runs.csv",
+        "a,b,c,gloss,price,drying\n" + "".join(f"{a},{b},{c},{a + b / 2},{2 * a + c},{b / 10}\n" for a, b, c in mixes),
+    )
+    for row in leadline("suggest", "study.toml", "runs.csv", "-n", 4).rows:
+        assert sum(float(row[name]) for name in "abc") == pytest.approx(100, abs=1e-9)
+        assert all(row[f"predicted_{name}"] for name in ("gloss", "price", "drying"))
+
+
+def test_candidates_are_the_only_suggestions_and_are_named(leadline, write):
+    write("stock.csv", "item,solvent,heat,yield\nA,water,20,1\nB,water,77.123456,1\nC,water,21,1\n")
+    write("study.toml", 'candidates = "stock.csv"\n' + STUDY)
+    rows = leadline("suggest", "study.toml", "runs.csv", "-n", 2).rows
+    assert [(r["item"], r["candidate_row"], r["heat"], r["yield"]) for r in rows] == [
+        ("B", "3", "77.123456", ""),
+        ("C", "4", "21.0", ""),
+    ]
+    assert "ask for fewer" in leadline("suggest", "study.toml", "runs.csv", "-n", 3, expect=2).err
+
+
+def test_a_sheet_that_lists_every_experiment_is_its_own_library(leadline, write):
+    rows = (f"{heat},{90 - abs(heat - 80) if heat % 20 == 0 else 'PENDING'}\n" for heat in range(200))
+    write("all.csv", "heat,yield\n" + "".join(rows))
+    leadline("init", "all.csv", "--force")
+    write("study.toml", Path("study.toml").read_text().replace("# heat", "heat"))
+    [row] = leadline("suggest", "study.toml", "all.csv").rows
+    assert int(row["candidate_row"]) == float(row["heat"]) + 2 and float(row["heat"]) % 20
+    assert "already has a row" in leadline("suggest", "study.toml", "all.csv", "--append", expect=2).err
+
+
+def test_init_tells_settings_from_results_counters_descriptors_and_remarks(leadline, write):
+    rows = [
+        f"{n + 1};2026-03-{n + 1:02};{('L1', 'L2', 'None')[n % 3]};{(4, 5, 6)[n % 3]},5;{20 + n * 7 % 50},5;THF;{n},1;x{n}"
+        for n in range(24)
+    ]
+    header = "No.;Day;Ligand;Cone angle;T (°C);Solvent;Yield;Notes"
+    write("old.csv", "\n".join(["Screen 4", "", header, ";;;°;°C;;%;", *rows]), "cp1252")
+    leadline("init", "old.csv", "-o", "old.toml")
+    assert tomllib.loads(Path("old.toml").read_text(encoding="utf-8")) == {
+        "maximize": "Yield",
+        "space": {
+            "Ligand": {"type": "choice", "values": ["L1", "L2", "None"]},
+            "T (°C)": {"type": "float", "low": 20.5, "high": 69.5},
+        },
+    }
+    assert len(leadline("suggest", "old.toml", "old.csv", "-n", 2).rows) == 2
+
+
+def test_init_takes_the_results_that_it_is_given(leadline):
+    leadline("init", "runs.csv", "--minimize", "HEAT", "--force")
+    written = tomllib.loads(Path("study.toml").read_text())
+    assert written["minimize"] == "heat" and "maximize" not in written and "heat" not in written["space"]
