@@ -1,0 +1,50 @@
+# Each target sets up what it needs in .venv. All that it takes is Python 3.11 or newer.
+PYTHON ?= python3
+BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+UV := $(BIN)/uv
+INSTALL := $(UV) pip install --quiet --python .venv
+
+.PHONY: example test lint docs benchmark lowest installs clean
+
+example: .venv/has-example  ## Tune an SVM, beside random search
+	$(BIN)/python examples/svm.py
+
+test: .venv/has-test  ## Run the tests; ARGS goes to pytest
+	$(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile $(ARGS)
+
+lint: .venv/has-test .venv/has-lint  ## Check style, types and layers
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: .venv/has-docs  ## Build the manual in site/
+	$(BIN)/mkdocs build --strict
+
+benchmark: .venv/has-benchmark  ## Compare the search with its peers; ARGS goes to the script
+	$(BIN)/python benchmarks/run.py $(ARGS)
+
+lowest: .venv/has-uv  ## Run the tests on the oldest release of every dependency
+	$(UV) venv --quiet --clear --python $(BIN)/python .venv-lowest
+	$(UV) pip install --quiet --python .venv-lowest --resolution lowest-direct --editable ".[all]" --group test
+	$(subst .venv,.venv-lowest,$(BIN))/python -m pytest $(ARGS)
+
+installs: .venv/has-uv  ## Install from the wheel and from git in clean environments, and use the result
+	$(BIN)/python .ci/installs.py $(ARGS)
+
+clean:
+	rm -rf .venv .venv-lowest dist site
+
+.venv/has-uv:
+	@$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'Leadline needs Python 3.11 or newer. Name one: make PYTHON=python3.12')"
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
+	@touch $@
+
+.venv/has-example: pyproject.toml .venv/has-uv
+	$(INSTALL) --editable ".[sklearn]"
+	@touch $@
+
+.venv/has-%: pyproject.toml .venv/has-uv
+	$(INSTALL) --editable "$(if $(filter test benchmark,$*),.[all],.)" --group $*
+	@touch $@
