@@ -17,7 +17,14 @@ def find_programs():
 
 
 class PostgresServer:
-    """Use it in a `with` block. It has the default settings, so its commits are as durable as a real server's."""
+    """Use it in a `with` block.
+
+    Args:
+        fsync: Wait for the disk, as a real server does. Without that, commits still survive a crash of the server.
+    """
+
+    def __init__(self, fsync=False):
+        self._fsync = "on" if fsync else "off"
 
     def __enter__(self):
         self.password = secrets.token_hex(12)
@@ -45,7 +52,7 @@ class PostgresServer:
             shutil.rmtree(self._folder)
 
     def start(self):
-        options = f"-h 127.0.0.1 -p {self.port} -c unix_socket_directories="
+        options = f"-h 127.0.0.1 -p {self.port} -c fsync={self._fsync} -c unix_socket_directories="
         self._run("pg_ctl", "start", "--wait", "--log=log", "-o", options)
 
     def crash(self):

@@ -65,7 +65,7 @@ def split_secrets(url: str) -> tuple[str, dict[str, str]]:
     """The URL without its passwords, and those as connection options.
 
     People paste passwords that hold `@`, `/`, `?` or `#` unescaped. A standard parser would cut such a password short
-    and show the rest as the host, so here it runs to the last `@`.
+    and show the rest as the host, so here it runs to the last `@` before the query.
     """
     secrets: dict[str, str] = {}
 
@@ -75,6 +75,6 @@ def split_secrets(url: str) -> tuple[str, dict[str, str]]:
 
     rest = re.sub(r"(?i)(?<=[?&])((?:ssl)?password)=(.*?)(?:&(?=\w+=)|$)", take, url.partition("://")[2]).rstrip("?&")
     # What looks like a password in "host:5432/db?user=me@corp" is a port and a path.
-    if match := re.fullmatch(r"([^:/?]*):(?!\d+/[^@]*\?\w+=)(.*)(@.*)", rest, re.DOTALL):
+    if match := re.fullmatch(r"([^:/?]*):(?!\d+/[^@]*\?\w+=)(.*?)(@[^@?]*(?:\?\w+=.*)?)", rest, re.DOTALL):
         secrets["password"], rest = unquote(match[2]), match[1].replace("@", "%40") + match[3]
     return f"postgresql://{rest}", secrets

@@ -20,7 +20,7 @@ SCHEMA = (
     "CREATE TABLE IF NOT EXISTS leadline_format (version INTEGER PRIMARY KEY)",
     f"INSERT INTO leadline_format VALUES ({FORMAT}) ON CONFLICT DO NOTHING",
 )
-READ = "SELECT events FROM leadline_log WHERE study = ? AND entry >= ? AND entry < ? ORDER BY entry"
+READ = "SELECT entry, events FROM leadline_log WHERE study = ? AND entry >= ? AND entry < ? ORDER BY entry"
 # The primary key refuses an offset that is behind the log, and EXISTS one that is ahead of it.
 APPEND = (
     "INSERT INTO leadline_log (study, entry, events) SELECT ?, ?, ?"
@@ -73,10 +73,12 @@ class SqlLog:
         entries: list[Entry] = []
         while rows := self._database.run(READ, self.name, start := offset + len(entries), start + PAGE).rows:
             try:
-                entries += decode(text for (text,) in rows)
+                if rows[-1][0] != start + len(rows) - 1:
+                    raise ValueError("it is missing")
+                entries += decode(text for _, text in rows)
             except (ValueError, TypeError, RecursionError) as error:
                 raise StorageError(
-                    f"The study {self.name!r} in {self.location} has an entry after number {start} that this release"
+                    f"The study {self.name!r} in {self.location} has an entry, number {start} or later, that this release"
                     f" cannot read ({error}). It was left untouched; upgrade Leadline, or restore it from a copy."
                 ) from error
             if len(rows) < PAGE:
@@ -92,7 +94,8 @@ class SqlLog:
         if database.run(APPEND, self.name, offset, text, offset, self.name, offset - 1).changed:
             return True
         # If the connection broke between the commit and its receipt, the entry that was in the way is this one.
-        return database.last_lost != lost_before and database.run(READ, self.name, offset, offset + 1).rows == [(text,)]
+        reconnected = database.last_lost != lost_before
+        return reconnected and database.run(READ, self.name, offset, offset + 1).rows == [(offset, text)]
 
     def renew(self, lease: str) -> None:
         self._require_write_access()

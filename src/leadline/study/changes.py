@@ -138,7 +138,9 @@ def report(ledger: Ledger, trial: Trial | int, result: object, step: object, *, 
     return _change(ledger, trial, decide)
 
 
-def _change(ledger: Ledger, trial: Trial | int | None, decide: Callable[[History], Entry], result: object = None) -> Trial:
+def _change(
+    ledger: Ledger, trial: Trial | int | None, decide: Callable[[History], Entry], result: object = None
+) -> Trial:
     """Commits, and returns the trial as it then stands. None is the trial that the commit starts."""
     with ledger.lock:
         try:

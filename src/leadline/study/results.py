@@ -30,9 +30,7 @@ def read_result(result: Any, goal: Goal) -> Measurement:
     """Takes a number, a `(mean, standard error)` pair, or a dict of them."""
     if hasattr(result, "keys"):
         named = dict(result)
-    elif result is None or len(goal.objectives) == 1:
-        named = dict.fromkeys(goal.objectives, result)
-    elif type(result) is not tuple and type(result) is not list and not math.isfinite(to_number(result, "The result")):
+    elif result is None or len(goal.objectives) == 1 or (type(result) is not tuple and type(result) is not list and not math.isfinite(to_number(result, "The result"))):
         named = dict.fromkeys(goal.objectives, result)
     else:
         example = ", ".join(f"{name!r}: ..." for name in goal.objectives)

@@ -98,7 +98,9 @@ def to_columns(history: History, search: Search, off: object = None) -> dict[str
     def fields(*names: str) -> dict[str, list[Any]]:
         return {name: [getattr(trial, name) for trial in trials] for name in names}
 
-    details: dict[str, list[Any]] = {"feasible": [search.is_feasible(trial) for trial in trials]} if history.goal.constraints else {}
+    details: dict[str, list[Any]] = (
+        {"feasible": [search.is_feasible(trial) for trial in trials]} if history.goal.constraints else {}
+    )
     details |= fields("outside", "reason", "origin", "seed", "worker", "started", "finished")
     for name in ("started", "finished"):
         details[name] = [None if each is None else datetime.fromtimestamp(each, UTC) for each in details[name]]

@@ -244,7 +244,6 @@ class Study:
     @property
     def best(self) -> Trial | None:
         """The best observed trial that is complete, feasible, inside today's space and at full fidelity."""
-        self._require_one_objective("best")
         return self._ledger.answer(Search.best)
 
     @property
@@ -254,7 +253,6 @@ class Study:
 
     def recommend(self) -> Recommendation | None:
         """The evaluated point that the model believes best: `.params`, `.mean`, `.std`. Without noise it is `best`."""
-        self._require_one_objective("recommend()")
         return self._ledger.answer(Search.recommend)
 
     def is_feasible(self, trial: Trial) -> bool:
@@ -327,13 +325,6 @@ class Study:
         with ledger.lock:
             ledger.commit(request.starts)
             return ledger.history.trials[-count:]
-
-    def _require_one_objective(self, what: str) -> None:
-        if len(self.goal.objectives) > 1:
-            raise InvalidValue(
-                f"With the objectives {list(self.goal.objectives)} there is no single {what}. Use pareto_front, the"
-                " trials that no other beats."
-            )
 
 
 def _are_several(params: Any) -> bool:

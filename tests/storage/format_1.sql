@@ -1,0 +1,26 @@
+-- A study as release 0.1 stored it, with every kind of event. Never edit it: later releases must open it as it is.
+BEGIN TRANSACTION;
+CREATE TABLE leadline_format (version INTEGER PRIMARY KEY);
+INSERT INTO "leadline_format" VALUES(1);
+CREATE TABLE leadline_leases (lease TEXT PRIMARY KEY, study TEXT NOT NULL, host TEXT NOT NULL, pid_space TEXT NOT NULL, pid BIGINT NOT NULL, renewed DOUBLE PRECISION NOT NULL);
+CREATE TABLE leadline_log (study TEXT NOT NULL, entry BIGINT NOT NULL, events TEXT NOT NULL, PRIMARY KEY (study, entry));
+INSERT INTO "leadline_log" VALUES('network',0,'[{"event":"declare","time":1790000000.0,"space":{"list":false,"parameters":[["lr",{"type":"float","low":1e-05,"high":0.1,"log":true}],["layers",{"type":"choice","values":[[8],[8,8],null]}]]},"constraints":["ms <= 10"],"minimize":["loss"],"maximize":[],"cost":null,"settings":{"noise":"auto","surrogate":"auto","acquisition":{"type":"ucb","kappa":3},"maximizer":"auto","trust_region":"auto","n_initial":null,"initial_design":"auto","early_stopping":"auto","max_steps":null},"seed":7}]');
+INSERT INTO "leadline_log" VALUES('network',1,'[{"event":"enqueue","time":1790000120.0,"point":{"lr":0.002,"layers":[8,8]}}]');
+INSERT INTO "leadline_log" VALUES('network',2,'[{"event":"start","time":1790000180.0,"trial":0,"point":{"lr":0.002,"layers":[8,8]},"seed":150693778,"origin":"enqueued","ticket":0}]');
+INSERT INTO "leadline_log" VALUES('network',3,'[{"event":"result","time":1790000240.0,"trial":0,"metrics":{"loss":0.5,"ms":8.0},"errors":{"loss":0.01},"point":{"lr":0.001,"layers":[8,8]}}]');
+INSERT INTO "leadline_log" VALUES('network',4,'[{"event":"result","time":1790000300.0,"trial":0,"metrics":{"ms":8.0,"loss":0.30000000000000004},"errors":{"loss":0.01}}]');
+INSERT INTO "leadline_log" VALUES('network',5,'[{"event":"start","time":1790000360.0,"trial":1,"point":{"lr":0.00012959958026822148,"layers":[8]},"seed":1978685297}]');
+INSERT INTO "leadline_log" VALUES('network',6,'[{"event":"result","time":1790000420.0,"trial":1,"failure":"out of memory"}]');
+INSERT INTO "leadline_log" VALUES('network',7,'[{"event":"start","time":1790000480.0,"trial":2,"point":{"lr":0.0027338628450846204,"layers":[8,8]},"seed":2063026662}]');
+INSERT INTO "leadline_log" VALUES('network',8,'[{"event":"report","time":1790000540.0,"trial":2,"step":1,"metrics":{"loss":null}}]');
+INSERT INTO "leadline_log" VALUES('network',9,'[{"event":"report","time":1790000600.0,"trial":2,"step":2,"metrics":{"loss":0.9}},{"event":"stop","time":1790000600.0,"trial":2}]');
+INSERT INTO "leadline_log" VALUES('network',10,'[{"event":"start","time":1790000660.0,"trial":3,"point":{"lr":0.0008139808903844021,"layers":null},"seed":463732061,"lease":"72fa14399263f64f"}]');
+INSERT INTO "leadline_log" VALUES('network',11,'[{"event":"abandon","time":1790000720.0,"trial":3,"reason":"the run was interrupted","retry":true}]');
+INSERT INTO "leadline_log" VALUES('network',12,'[{"event":"start","time":1790000780.0,"trial":4,"point":{"lr":0.0008139808903844021,"layers":null},"seed":463732061,"lease":"9dd175a3c3500f36","retry_of":3}]');
+INSERT INTO "leadline_log" VALUES('network',13,'[{"event":"result","time":1790000840.0,"trial":4,"metrics":{"loss":0.4,"ms":9.0},"seconds":61.5,"worker":"node1:4242"}]');
+INSERT INTO "leadline_log" VALUES('network',14,'[{"event":"declare","time":1790000900.0,"space":{"list":false,"parameters":[["lr",{"type":"float","low":1e-05,"high":0.1,"log":true}],["layers",{"type":"choice","values":[[8],[8,8],null]}],["dropout",{"type":"float","low":0.0,"high":0.5,"step":0.1,"previously":0.1}]]},"constraints":["ms <= 10"],"minimize":["loss"],"maximize":[],"cost":null,"settings":{"noise":"auto","surrogate":"auto","acquisition":{"type":"ucb","kappa":3},"maximizer":"auto","trust_region":"auto","n_initial":null,"initial_design":"auto","early_stopping":"auto","max_steps":null},"seed":7}]');
+INSERT INTO "leadline_log" VALUES('network',15,'[{"event":"start","time":1790000960.0,"trial":5,"point":{"lr":0.5,"layers":null,"dropout":0.0},"seed":309620767,"origin":"added"},{"event":"result","time":1790000960.0,"trial":5,"metrics":{"loss":0.01,"ms":1.0}}]');
+INSERT INTO "leadline_log" VALUES('network',16,'[{"event":"start","time":1790001020.0,"trial":6,"point":{"lr":0.01,"layers":[8],"dropout":0.2},"seed":266259242,"origin":"added"},{"event":"result","time":1790001020.0,"trial":6,"metrics":{"loss":0.05,"ms":30.0},"from_table":true}]');
+INSERT INTO "leadline_log" VALUES('network',17,'[{"event":"start","time":1790001080.0,"trial":7,"point":{"lr":0.0316227766016838,"layers":null,"dropout":0.0},"seed":850572290}]');
+INSERT INTO "leadline_log" VALUES('network',18,'[{"event":"enqueue","time":1790001140.0,"point":{"lr":0.05}}]');
+COMMIT;

@@ -1,0 +1,112 @@
+"""Tables into a study and out of it."""
+
+import math
+
+import pandas as pd
+import pytest
+
+import leadline as ll
+from leadline.study import declaration
+
+SPACE = {"heat": ll.Float(20, 100), "base": ll.Choice(["KOH", "NaH"])}
+
+
+def make(**options):
+    return ll.Study(SPACE, **{"maximize": "yield", "surrogate": "random", "random_seed": 0, **options})
+
+
+def table(*rows, results=("yield",)):
+    return pd.DataFrame(rows, columns=["heat", "base", *results])
+
+
+def test_the_same_table_twice_adds_nothing_but_its_replicates_are_all_kept(storage):
+    rows = table((50, "KOH", 10), (50, "KOH", 10), (50, "KOH", 12), (60, "NaH", "failed"), (70, "NaH", None))
+    added = make(storage=storage).add_table(rows)
+    assert [trial.state for trial in added] == ["complete", "complete", "complete", "failed", "pending"]
+    study = make(storage=storage)
+    assert study.add_table(rows) == study.add_table(rows[::-1]) == []
+    assert study.trials == added
+
+
+def test_a_table_that_has_grown_adds_only_its_new_rows(tmp_path):
+    study, path = make(), tmp_path / "runs.csv"
+    table((50, "KOH", 10)).to_csv(path, index=False)
+    study.add_table(path)
+    table((50, "KOH", 10), (50, "KOH", 10), (60, "NaH", 30)).to_csv(path, index=False)
+    assert [(trial.number, trial.value) for trial in study.add_table(path)] == [(1, 10), (2, 30)]
+
+
+def test_a_row_that_has_been_filled_in_completes_its_trial():
+    study = make(constraints=["purity >= 95"])
+    asked = study.ask()
+    both = ("yield", "purity")
+    study.add_table(table((50, "KOH", None, None), (60, "KOH", 40, None), results=both))
+    study.add_table(table((50, "KOH", 1, 99), (60, "KOH", 40, 97), (*asked.params.values(), 2, 9), results=both))
+    assert [tuple(trial.metrics.values()) for trial in study.trials] == [(2, 9), (1, 99), (40, 97)]
+
+
+def test_importing_again_does_not_bring_back_a_result_that_was_amended_or_abandoned():
+    study, rows = make(), table((50, "KOH", 999), (60, "KOH", 888))
+    study.add_table(rows)
+    study.amend(0, 9.9)
+    study.abandon(1)
+    assert study.add_table(rows) == []
+
+
+def test_a_bad_row_adds_nothing_at_all():
+    study = make()
+    with pytest.raises(ll.LeadlineError, match="LiH"):
+        study.add_table(table((50, "KOH", 10), (60, "LiH", 20)))
+    assert study.trials == []
+
+
+def test_the_data_frame_moves_the_results_to_another_study():
+    old = make()
+    kept = [old.tell(old.ask(), 0.1 + 0.2), old.fail(old.ask(), "burnt"), old.ask()]
+    old.abandon(old.ask())
+    assert old.add_table(old.to_dataframe()) == []
+    moved = make(maximize=None, minimize="yield").add_table(old.to_dataframe())
+    assert [(t.params, t.state, t.value) for t in moved] == [(t.params, t.state, t.value) for t in kept]
+
+
+def test_the_data_frame_keeps_types_and_tells_off_from_none():
+    space = {"c": ll.Choice([1, 1.0, True, None, (8, 8)]), "n": ll.Int(1, 9, when={"c": True})}
+    study = ll.Study(space, constraints=["size <= 1"])
+    assert {"number", "state", "c", "n", "value", "size"} <= set(study.to_dataframe().columns)
+    for size, choice in enumerate(space["c"].labels):
+        study.add({"c": choice, "n": 3}, {"value": (1.0, 0.5), "size": size})
+    frame = study.to_dataframe()
+    assert repr(frame["c"].tolist()) == "[1, 1.0, True, None, (8, 8)]"
+    assert (str(frame["n"].dtype), frame["n"].isna().tolist()) == ("Int64", [True, True, False, True, True])
+    assert frame["feasible"].tolist() == [True, True, False, False, False]
+    assert frame["value_standard_error"].tolist() == [0.5] * 5
+    assert study.to_columns()["n"] == [None, None, 3, None, None]
+
+
+def test_the_users_names_win_over_the_columns_of_the_same_name():
+    study = ll.Study({"seed": ll.Int(0, 9), "state": ll.Choice(["solid"])})
+    study.add({"seed": 4, "state": "solid"}, {"value": 1, "number": 7.5, "seed": 5})
+    study.add({"seed": 5, "state": "solid"}, math.nan)
+    row = study.to_dataframe().iloc[0]
+    assert [row[name] for name in ("seed", "state", "number", "result_seed")] == [4, "solid", 7.5, 5]
+    assert (row["trial_number"], row["trial_state"]) == (0, "complete")
+
+
+def test_a_loaded_study_still_proposes_only_its_candidates(tmp_path):
+    library = table((30, "KOH"), (40, "NaH"), (90, "KOH"), results=())
+    make(storage=tmp_path / "runs.db", candidates=library, surrogate="auto")
+    study = ll.Study.load(tmp_path / "runs.db")
+    assert sorted(trial.params["heat"] for trial in study.ask_batch(3)) == [30, 40, 90]
+    with pytest.raises(ll.SpaceExhausted):
+        study.ask()
+
+
+def test_a_loaded_study_whose_candidates_were_too_many_to_store_takes_results_but_proposes_nothing(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr(declaration, "MAX_STORED_CANDIDATE_CELLS", 3)
+    trial = make(storage=tmp_path / "runs.db", candidates=table((30, "KOH"), (40, "NaH"), results=())).ask()
+    study = ll.Study.load(tmp_path / "runs.db")
+    assert study.tell(trial, 1.0) == study.best
+    with pytest.raises(ll.LeadlineError, match="candidates="):
+        study.ask()
