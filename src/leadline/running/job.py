@@ -105,13 +105,22 @@ def worker_name(pid: int) -> str:
 
 
 def describe(error: BaseException) -> str:
-    return _abridge(traceback.format_exception_only(error)[0] if error.args else type(error).__name__)
+    try:
+        message = str(error)
+    except Exception:
+        message = ""
+    return _abridge(f"{type(error).__name__}: {message}" if message else type(error).__name__)
 
 
-def _abridge(text: str) -> str:
+def _trace(error: BaseException) -> str:
+    """From the first frame below the one that caught it."""
+    frames = error.__traceback__ and error.__traceback__.tb_next
+    return _abridge("".join(traceback.format_exception(type(error), error, frames)), 10 * LONGEST_REASON)
+
+
+def _abridge(text: str, longest: int = LONGEST_REASON) -> str:
     text = text.strip().encode(errors="backslashreplace").decode()
-    half = LONGEST_REASON // 2
-    return text if len(text) <= LONGEST_REASON else f"{text[:half]} [...] {text[-half:]}"
+    return text if len(text) <= longest else f"{text[: longest // 2]} [...] {text[-longest // 2 :]}"
 
 
 def evaluate(objective: Parcel, job: Job, ask: Ask) -> Outcome:
@@ -133,13 +142,13 @@ def evaluate(objective: Parcel, job: Job, ask: Ask) -> Outcome:
 
 
 def unloadable(job: Job, error: BaseException) -> Outcome:
-    """The outcome where a worker cannot unpack what it was sent. Call it while handling `error`."""
+    """The outcome where a worker cannot unpack what it was sent."""
     reason = (
         f"A worker could not load the objective ({describe(error)})."
         " Each module that the objective uses must be importable on the worker."
     )
     worker = worker_name(os.getpid())
-    return Outcome(job.number, "fatal", reason, error=RunFailed(reason), trace=traceback.format_exc(), worker=worker)
+    return Outcome(job.number, "fatal", reason, error=RunFailed(reason), trace=_trace(error), worker=worker)
 
 
 def _judge(error: BaseException) -> dict[str, Any]:
@@ -150,7 +159,7 @@ def _judge(error: BaseException) -> dict[str, Any]:
             return {"kind": "abandoned", "reason": _abridge(str(error)) or "the objective raised Abandon"}
         case Fail():
             return {"kind": "failed", "reason": _abridge(str(error)) or "the objective raised Fail"}
-    details = {"reason": describe(error), "trace": "".join(traceback.format_exception(error))}
+    details = {"reason": describe(error), "trace": _trace(error)}
     if not isinstance(error, Exception | SystemExit | BaseExceptionGroup):
         return {"kind": "fatal", "error": error, **details}  # such as KeyboardInterrupt
     return {"kind": "failed", "error": error if isinstance(error, PLAIN_BUGS) else None, **details}

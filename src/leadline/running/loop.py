@@ -72,15 +72,17 @@ class Loop:
         self._deaths: Counter[str] = Counter()
         self._traced: set[str] = set()
 
-    def run(self, open_executor: Callable[[Runner], Executor]) -> Ending:
-        """Runs trials until there is a reason to end, and returns it."""
+    def run(
+        self, open_executor: Callable[[Runner], Executor], closing_budget: Callable[[Ending], Budget | None]
+    ) -> Ending:
+        """Runs trials until there is a reason to end, then any closing trials, and returns the reason."""
         with self._signals, self._holding_lease():
             with self._signals.allowed():
                 self._verdict = self._goal_met()
                 executor = open_executor(self)
             with closing(executor):
                 ending = self._spend(executor, self._budget, self._reason_to_end)
-                if budget := self._closing_budget(ending):
+                if budget := closing_budget(ending):
                     self._spend(executor, budget, lambda: None)
         return ending
 
@@ -104,16 +106,6 @@ class Loop:
 
     def _reason_to_end(self) -> Ending | None:
         return self._verdict or ("max_seconds" if time.monotonic() >= self._deadline else None)
-
-    def _closing_budget(self, ending: Ending) -> Budget | None:
-        """The search plans its last calls by `n_calls`. A run that ends for another reason makes them up here."""
-        if ending not in ("max_seconds", "max_cost", "converged", "callback"):
-            return None
-        confirm = self._budget.confirm if self.ended and ending in ("max_seconds", "converged") else 0
-        if not (owed := max(confirm, self._lease.owes_full_level())):
-            return None
-        tally = self._lease.tally()
-        return Budget(min(self._budget.calls, tally.calls + tally.running + owed), math.inf, confirm)
 
     def _start(self, executor: Executor, budget: Budget) -> Ending | None:
         with self._lock, self._signals.allowed():
@@ -216,7 +208,7 @@ class Loop:
     def _log(self, trial: Trial, outcome: Outcome) -> None:
         """One line for a trial without a result, and the traceback for the first exception of each kind."""
         kind = outcome.reason.partition(":")[0]
-        trace = f"\n{outcome.trace.rstrip()}" if outcome.trace and kind not in self._traced else ""
+        trace = f"\n{outcome.trace}" if outcome.trace and kind not in self._traced else ""
         self._traced.add(kind)
         verb = "failed" if trial.state == "failed" else "was abandoned"
         logger.warning("Trial %d %s: %s%s", trial.number, verb, trial.reason, trace)

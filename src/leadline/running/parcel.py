@@ -1,10 +1,11 @@
 """Sends the user's functions and objects to other processes."""
 
 import io
+import marshal
 import pickle
 import sys
 from functools import cache
-from types import FunctionType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, Self
 
 from leadline.errors import InvalidType
@@ -48,6 +49,8 @@ def _pack(content: object) -> bytes:
 
     class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         def reducer_override(self, thing: object) -> object:
+            if isinstance(thing, CodeType):  # cloudpickle would drop the file's name, which tracebacks need
+                return marshal.loads, (marshal.dumps(thing),)
             if isinstance(thing, FunctionType | type | ModuleType):
                 module = thing if isinstance(thing, ModuleType) else sys.modules.get(thing.__module__)
                 if module and _is_local(module) and module.__name__ not in cloudpickle.list_registry_pickle_by_value():

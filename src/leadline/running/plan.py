@@ -2,7 +2,7 @@
 
 import inspect
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from leadline.errors import InvalidType, InvalidValue, near_match
@@ -42,9 +42,13 @@ class Plan:
         self.progress = given["progress"]
         if self.progress not in ("auto", True, False):
             raise InvalidValue(f"progress={self.progress!r} must be 'auto', True or False.")
-        self._target = given["target"]
+        self._target = target = given["target"]
+        if isinstance(target, Mapping):
+            self._target = {name: finite_number(value, "target") for name, value in target.items()}
+        elif target is not None:
+            self._target = finite_number(target, "target")
 
-    def targets(self, objectives: tuple[str, ...] | list[str]) -> dict[str, float]:
+    def targets(self, objectives: Sequence[str]) -> dict[str, float]:
         """The value that is good enough, by objective."""
         target = self._target
         if target is None:
@@ -61,7 +65,7 @@ class Plan:
                 raise InvalidValue(
                     f"target names {name!r}, but the objectives are {list(objectives)}.{near_match(name, objectives)}"
                 )
-        return {name: finite_number(value, "target") for name, value in target.items()}
+        return dict(target)
 
 
 def _taking(function: Any, what: str, *names: str) -> Callable[..., Any]:

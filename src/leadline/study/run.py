@@ -1,5 +1,6 @@
 """Joins a study to the run loop: when the study has had enough, and how the run's end is told."""
 
+import math
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -7,7 +8,7 @@ from leadline.errors import RunFailed
 from leadline.running.loop import MOST_IN_A_ROW, Ending, Loop
 from leadline.running.plan import Plan
 from leadline.running.progress import progress_bar
-from leadline.running.protocol import Tally
+from leadline.running.protocol import Budget, Tally
 from leadline.space.plain import unwrap
 from leadline.trial import Trial
 
@@ -47,9 +48,21 @@ def run(study: "Study", plan: Plan) -> "OptimizeResult":
         # Only True ends the run: a callback may well end in a call that returns a count.
         return [unwrap(callback(study, trial)) is True for callback in plan.callbacks].count(True) > 0
 
+    def closing_budget(ending: Ending) -> Budget | None:
+        """The search plans its last calls by `n_calls` and `max_cost`. A run that ends otherwise makes them up."""
+        if ending not in ("max_seconds", "converged", "callback", "max_cost") or (
+            ending == "max_cost" and _leaders(study)
+        ):
+            return None
+        confirm = plan.budget.confirm if loop.ended and ending in ("max_seconds", "converged") else 0
+        if not (owed := confirm + lease.owes_full_level()):
+            return None
+        tally = lease.tally()
+        return Budget(min(plan.budget.calls, tally.calls + tally.running + owed), math.inf, confirm)
+
     loop = Loop(lease, plan.budget, plan.max_seconds, goal_met, on_trial)
     with progress_bar(plan.progress, plan.budget.calls, lambda: _status(study, lease.tally())) as advance:
-        ending = loop.run(partial(plan.placement.open, plan.objective))
+        ending = loop.run(partial(plan.placement.open, plan.objective), closing_budget)
 
     tally = lease.tally()
     message = MESSAGES[ending].format(plan=plan, tally=tally)

@@ -1,0 +1,115 @@
+import os
+import signal
+import sys
+import time
+
+import psutil
+import pytest
+
+import leadline as ll
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+
+HANGS_AFTER_SIX = """
+    import os, pathlib, signal, subprocess, sys
+    import leadline as ll
+
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it as ignored
+    workers = int(sys.argv[1])
+
+    def objective(x):
+        if ll.current_trial().number < 6:
+            return x[0]
+        if workers == 1:
+            pathlib.Path(f"{os.getpid()}.pid").touch()
+            signal.pause()
+        subprocess.run("sleep 60 & : > $!.pid", shell=True, start_new_session=True)
+        pathlib.Path(f"{os.getpid()}.pid").touch()
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        return sum(range(10**18))  # no other thread gets to run
+
+    ll.bayes_optimize(objective, [(0, 1)], n_calls=10, workers=workers, surrogate="random", storage="runs.db")
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "workers", "status"),
+    [("SIGINT", 2, -2), ("SIGTERM", 2, 143), ("SIGKILL", 4, -9), ("SIGTERM", 1, 143), ("SIGKILL", 1, -9)],
+)
+def test_a_signal_leaves_no_process_and_a_rerun_retries_the_points(scripts, tmp_path, name, workers, status):
+    script = scripts.start(HANGS_AFTER_SIX, str(workers), start_new_session=True)
+    family = scripts.announced(2 * workers if workers > 1 else 1) + psutil.Process(script.pid).children()
+    os.killpg(script.pid, signal.Signals[name])  # as a terminal or a scheduler does
+    assert script.wait(10) == status
+    if name == "SIGKILL":
+        scripts.wait_until(lambda: not scripts.survivors(family), 10)
+    assert not scripts.survivors(family)
+
+    study = ll.Study.load(tmp_path / "runs.db")
+    cut = study.trials[6:]
+    assert [trial.state for trial in cut] == ["pending" if name == "SIGKILL" else "abandoned"] * workers
+    assert [study.optimize(lambda x: x[0], n_calls=10).nit for _ in range(2)] == [4, 0]
+    assert [trial.state for trial in study.trials[6:]] == ["abandoned"] * workers + ["complete"] * 4
+    assert {trial.params["x0"] for trial in cut} == {trial.params["x0"] for trial in study.trials[-4:][:workers]}
+
+
+@pytest.fixture
+def study():
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    terminate = signal.getsignal(signal.SIGTERM)
+    yield ll.Study([(0, 1)], surrogate="random")
+    signal.signal(signal.SIGINT, previous)
+    signal.signal(signal.SIGTERM, terminate)
+
+
+def test_what_an_objective_returns_after_swallowing_ctrl_c_is_no_result(study):
+    def objective(x):
+        try:
+            signal.raise_signal(signal.SIGINT)
+            time.sleep(10)
+        except KeyboardInterrupt:
+            return 0.5
+
+    with pytest.raises(KeyboardInterrupt):
+        study.optimize(objective)
+    assert [trial.state for trial in study.trials] == ["abandoned"]
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+
+
+def test_ctrl_c_while_a_result_is_being_stored_does_not_lose_it(study, monkeypatch):
+    kind = type(study._lease())
+    tell = kind.tell
+    monkeypatch.setattr(kind, "tell", lambda *a, **k: signal.raise_signal(signal.SIGINT) or tell(*a, **k))
+    with pytest.raises(KeyboardInterrupt):
+        study.optimize(lambda x: 0.5)
+    assert [trial.state for trial in study.trials] == ["complete"]
+
+
+def test_the_programs_own_handler_decides(study):
+    def objective(x):
+        signal.raise_signal(signal.SIGTERM)
+        return 0.5
+
+    heard = []
+    signal.signal(signal.SIGTERM, lambda *_: heard.append(1))
+    assert study.optimize(objective, n_calls=2).nfev == len(heard) == 2
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(7))
+    with pytest.raises(SystemExit, match="7"):
+        study.optimize(objective, n_calls=4)
+    assert study.trials[-1].state == "abandoned"
+
+
+def test_a_scheduler_that_signals_the_worker_first_fails_no_trial(study):
+    def objective(x):
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        runner, worker = os.getppid(), os.getpid()
+        if not os.fork():
+            os.kill(worker, signal.SIGTERM)
+            time.sleep(0.05)
+            os.kill(runner, signal.SIGINT)
+            os._exit(0)
+        time.sleep(60)
+
+    with pytest.raises(KeyboardInterrupt):
+        study.optimize(objective, trial_seconds=60)
+    assert [trial.state for trial in study.trials] == ["abandoned"]
