@@ -47,7 +47,7 @@ class GPPosterior:
         covariance.flat[:: len(covariance) + 1] += (
             np.where(np.isnan(data.noise), settings.noise, data.noise) + self._floor
         )
-        self.whitener = _inverse_root(covariance)
+        self.whitener = inverse_root(covariance)
         self.whitened = self.whitener @ data.y
         self.weights = self.whitened @ self.whitener
 
@@ -99,7 +99,7 @@ class GPPosterior:
         cross = extended._covariance(self.kernel(scaled, extended.scaled), basis)
         explained = cross[:, :known] @ self.whitener.T
         noise = np.where(np.isnan(self.data.noise), self.noise, self.data.noise).mean() + 100 * self._floor
-        corner = _inverse_root(cross[:, known:] - explained @ explained.T + noise * np.eye(len(x)))
+        corner = inverse_root(cross[:, known:] - explained @ explained.T + noise * np.eye(len(x)))
         extended.whitener = np.zeros((known + len(x),) * 2)
         extended.whitener[:known, :known], extended.whitener[known:, known:] = self.whitener, corner
         extended.whitener[known:, :known] = -corner @ explained @ self.whitener
@@ -120,7 +120,7 @@ class GPPosterior:
         return covariance
 
 
-def _inverse_root(covariance: Array) -> Array:
+def inverse_root(covariance: Array) -> Array:
     for jitter in (0.0, 1e-8, 1e-5):
         shifted = covariance + jitter * np.abs(covariance).max() * np.eye(len(covariance)) if jitter else covariance
         root, failed = dpotrf(shifted.T, lower=1)

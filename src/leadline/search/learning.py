@@ -9,6 +9,7 @@ from leadline.models import GP, Dataset, Inputs, Posterior, Surrogate
 from leadline.models.gp_posterior import GPSettings
 from leadline.models.warps import MILD, OBJECTIVE_SHAPES, Shape, Warp, rank_scores
 from leadline.search.history import History, Rows
+from leadline.search.prior_mean import around_mean
 from leadline.search.window import Window
 from leadline.space.constraints import Array
 
@@ -47,6 +48,8 @@ class Learner:
         x = self.inputs.encode(self.history.unit[rows])
         centre = 0.5 if window.centre is None else self.inputs.encode(window.centre[None])[0]
         raw = Dataset(self.inputs, x, y, errors, np.where(self.inputs.numeric, centre, 0.5), window.width)
+        if informed := around_mean(self.surrogate, self.history, name, raw):
+            return Belief(*informed, rows)
         if not isinstance(self.surrogate, GP):
             warp = Warp.of(y, getattr(self.surrogate, "shape", MILD) if MILD in shapes else shapes[0])
             return Belief(self.surrogate.fit(data := _warped(raw, warp)), warp, data, rows)

@@ -82,8 +82,6 @@ class Proposer:
         return region.nearest(rows[:1]) if region.library is not None else region.settle(rows[:20], rng)
 
     def _from_model(self, region: Region, pending: Array, position: int, rng: np.random.Generator) -> Array | None:
-        if self.parts.ranker is not None:
-            return self.parts.ranker(self.history, self.beliefs().window, region, pending, rng)
         try:
             with one_thread():
                 rated = self.rate(region, pending, position, rng)
@@ -104,13 +102,15 @@ class Proposer:
         window = beliefs.window
         if window.restarted and len(window.rows) < DEFAULT_COUNT:
             return None
+        region = region.at_full_level(self.history.level_column)
+        if self.parts.ranker is not None:
+            return self.parts.ranker(beliefs, region, pending, rng)
         if (aim := scoring.aim(beliefs, self.parts.acquisition, pending, rng)) is None:
             return None
         low, high = opening_box(self.cube, position, aim.leaders[0] if len(aim.leaders) else None)
         if window.centre is not None and len(aim.leaders):
             reach = np.where(self.cube.categorical, 1.0, np.maximum(window.width / 2, 1.5 / self.cube.levels))
             low, high = np.fmax(aim.leaders[0] - reach, 0.0), np.fmin(aim.leaders[0] + reach, 1.0)
-        region = region.at_full_level(self.history.level_column)
         land = Landscape(aim.score, beliefs.learner.inputs, region, low, high, aim.leaders, rng)
         return screen(land) if region.library is not None or region.is_small else self.parts.maximizer(land)
 

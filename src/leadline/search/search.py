@@ -40,6 +40,7 @@ class Search:
     def __init__(
         self, space: Space, goal: Goal, settings: Settings, seed: int, candidates: Array | None = None
     ) -> None:
+        settings.require_suited(space, goal)
         if settings.trust_region is True and len(goal.objectives) > 1:
             raise InvalidValue(
                 "trust_region=True follows one best point, so it needs one objective. Leave it at 'auto'."
