@@ -113,3 +113,14 @@ def test_a_scheduler_that_signals_the_worker_first_fails_no_trial(study):
     with pytest.raises(KeyboardInterrupt):
         study.optimize(objective, trial_seconds=60)
     assert [trial.state for trial in study.trials] == ["abandoned"]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_child_that_the_objective_forks_is_no_second_runner(study):
+    def objective(x):
+        if not (child := os.fork()):
+            sys.exit(signal.getsignal(signal.SIGTERM) is not signal.SIG_DFL)
+        return os.waitpid(child, 0)[1]
+
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    assert study.optimize(objective, n_calls=1).fun == 0

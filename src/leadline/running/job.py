@@ -125,7 +125,7 @@ def _abridge(text: str, longest: int = LONGEST_REASON) -> str:
 
 def evaluate(objective: Parcel, job: Job, ask: Ask) -> Outcome:
     """Calls the objective, and turns whatever happens into an outcome."""
-    worker = worker_name(os.getpid())
+    pid = os.getpid()
     try:
         function, argument = objective.open(), job.argument.open()
     except Exception as error:
@@ -137,8 +137,10 @@ def evaluate(objective: Parcel, job: Job, ask: Ask) -> Outcome:
         with entered(RunningTrial(job.number, job.seed, job.folder, ask)):
             details = {"kind": "returned", "result": plain(function(argument))}
     except BaseException as error:
+        if os.getpid() != pid:  # a child that the objective forked must not go on as a second worker
+            os._exit(0 if isinstance(error, SystemExit) and not error.code else 1)
         details = _judge(error)
-    return Outcome(job.number, seconds=time.perf_counter() - began, worker=worker, **details)
+    return Outcome(job.number, seconds=time.perf_counter() - began, worker=worker_name(pid), **details)
 
 
 def unloadable(job: Job, error: BaseException) -> Outcome:

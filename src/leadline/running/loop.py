@@ -65,7 +65,6 @@ class Loop:
         self._on_trial = on_trial
         self._running: dict[int, _Running] = {}
         self._outcomes: queue.SimpleQueue[Outcome] = queue.SimpleQueue()
-        self._lock = threading.Lock()  # reports arrive on other threads, and the study is not thread-safe
         self._signals = Signals()
         self._verdict: Ending | None = None
         self._misses_in_a_row = 0
@@ -108,7 +107,7 @@ class Loop:
         return self._verdict or ("max_seconds" if time.monotonic() >= self._deadline else None)
 
     def _start(self, executor: Executor, budget: Budget) -> Ending | None:
-        with self._lock, self._signals.allowed():
+        with self._signals.allowed():
             try:
                 trial = self._lease.claim(budget)
             except SpaceExhausted:
@@ -131,24 +130,23 @@ class Loop:
         self._outcomes.put(outcome)
 
     def answer(self, report: Report) -> Answer:
-        with self._lock:
-            running = self._running.get(report.number)
-            if running is None:
-                return Answer("stop")
-            running.attempt = running.attempt or report.attempt
-            if report.attempt != running.attempt:  # the cluster began it anew, and two curves must not be spliced
-                running.restarted = True
-                return Answer("stop")
-            try:
-                running.trial = self._lease.report(running.trial, report.result, report.step)
-            except InvalidValue as error:
-                return Answer("invalid value", str(error))
-            except InvalidType as error:
-                return Answer("invalid type", str(error))
-            except Exception as error:  # the study's trouble, which the point must not be blamed for
-                self.receive(Outcome(report.number, "fatal", describe(error), error=error))
-                return Answer("stop")
-            return Answer("stop" if running.trial.stopped else "go on")
+        running = self._running.get(report.number)
+        if running is None:
+            return Answer("stop")
+        running.attempt = running.attempt or report.attempt
+        if report.attempt != running.attempt:  # the cluster began it anew, and two curves must not be spliced
+            running.restarted = True
+            return Answer("stop")
+        try:
+            running.trial = self._lease.report(running.trial, report.result, report.step)
+        except InvalidValue as error:
+            return Answer("invalid value", str(error))
+        except InvalidType as error:
+            return Answer("invalid type", str(error))
+        except Exception as error:  # the study's trouble, which the point must not be blamed for
+            self.receive(Outcome(report.number, "fatal", describe(error), error=error))
+            return Answer("stop")
+        return Answer("stop" if running.trial.stopped else "go on")
 
     def _collect(self, until_one: bool) -> None:
         """Records the outcomes that have come, or else waits a little for one."""
@@ -164,18 +162,17 @@ class Loop:
             self._finish(self._outcomes.get())
 
     def _finish(self, outcome: Outcome) -> None:
-        with self._lock:
-            trial = self._record(outcome)
-            self.ended[trial.state] += 1
-            if trial.state in ("complete", "stopped"):
-                self._misses_in_a_row = 0
-            else:
-                self._misses_in_a_row += 1
-                self.last_miss = replace(outcome, reason=trial.reason or outcome.reason)
-                self._log(trial, outcome)
-            with self._signals.allowed():
-                asked_to_end = self._on_trial(trial)
-                self._verdict = self._verdict or self._goal_met() or ("callback" if asked_to_end else None)
+        trial = self._record(outcome)
+        self.ended[trial.state] += 1
+        if trial.state in ("complete", "stopped"):
+            self._misses_in_a_row = 0
+        else:
+            self._misses_in_a_row += 1
+            self.last_miss = replace(outcome, reason=trial.reason or outcome.reason)
+            self._log(trial, outcome)
+        with self._signals.allowed():
+            asked_to_end = self._on_trial(trial)
+            self._verdict = self._verdict or self._goal_met() or ("callback" if asked_to_end else None)
 
     def _record(self, outcome: Outcome) -> Trial:
         if outcome.kind == "fatal":
@@ -238,16 +235,15 @@ class Loop:
 
     def _salvage(self, reason: str) -> None:
         """Keeps the results that have come in, and gives the other trials back."""
-        with self._lock:
-            while not self._outcomes.empty():
-                outcome = self._outcomes.get()
-                if outcome.kind == "returned" and outcome.number in self._running:
-                    with _logged(f"The result {outcome.result!r} of trial {outcome.number} could not be stored"):
-                        self._record(outcome)
-            unfinished, self._running = self._running, {}
-            with _logged("The unfinished trials could not be given back, so the next run will recover them"):
-                for running in unfinished.values():
-                    self._lease.abandon(running.trial, reason, retry=True)
+        while not self._outcomes.empty():
+            outcome = self._outcomes.get()
+            if outcome.kind == "returned" and outcome.number in self._running:
+                with _logged(f"The result {outcome.result!r} of trial {outcome.number} could not be stored"):
+                    self._record(outcome)
+        unfinished, self._running = self._running, {}
+        with _logged("The unfinished trials could not be given back, so the next run will recover them"):
+            for running in unfinished.values():
+                self._lease.abandon(running.trial, reason, retry=True)
 
 
 @contextmanager

@@ -37,6 +37,8 @@ class Placement:
                 f"executor={executor!r} is not a Dask client, 'ray', or a concurrent.futures.Executor."
                 " For processes on this machine, leave it out and give workers=."
             )
+        elif _is_dask(executor) and (executor.status != "running" or executor.asynchronous):
+            raise InvalidValue(f"executor={executor!r} is closed or asynchronous. Give an open, blocking Client.")
         elif self._gpus:
             raise InvalidValue(
                 f"gpus={gpus!r} names this machine's devices, so it cannot go with executor=. Let the cluster hand"

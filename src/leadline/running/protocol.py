@@ -33,9 +33,9 @@ class Tally(NamedTuple):
 class Lease(Protocol):
     """One runner's hold on a study, for one call of `optimize`.
 
-    `renew` is called from a thread of its own; the other calls never overlap. A trial may have been ended by
-    someone else meanwhile (an expiry, a call by hand): that is never an error here. A late result for an expired
-    trial is kept once, and otherwise the trial comes back as it stands.
+    Calls may come from several threads at once. A trial may have been ended by someone else meanwhile (an expiry, a
+    call by hand): that is never an error here. A late result for an expired trial is kept once, and otherwise the
+    trial comes back as it stands.
     """
 
     @property

@@ -1,11 +1,14 @@
 """Ctrl-C and SIGTERM, held back while a result is being stored."""
 
+import os
 import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
 from typing import Any, Self
+
+SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 class Signals:
@@ -15,20 +18,20 @@ class Signals:
     """
 
     def __init__(self) -> None:
-        self._previous: dict[int, Any] = {}
+        self.previous: dict[int, Any] = {}
         self._interruption: BaseException | None = None
         self._allowed = False
 
     def __enter__(self) -> Self:
         if threading.current_thread() is threading.main_thread():
-            for number in (signal.SIGINT, signal.SIGTERM):
+            for number in SIGNALS:
                 if (handler := signal.getsignal(number)) not in (signal.SIG_IGN, None):
-                    self._previous[number] = handler
+                    self.previous[number] = handler
                     signal.signal(number, self._handle)
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        for number, handler in self._previous.items():
+        for number, handler in self.previous.items():
             signal.signal(number, handler)
         if kind is None or issubclass(kind, Exception):
             self.check()
@@ -49,10 +52,21 @@ class Signals:
 
     def _handle(self, number: int, frame: FrameType | None) -> None:
         try:
-            if not callable(handler := self._previous[number]):
+            if not callable(handler := self.previous[number]):
                 raise SystemExit(128 + number)
             handler(number, frame)
         except BaseException as interruption:
             is_second, self._interruption = self._interruption is not None, interruption
             if self._allowed or is_second:
                 raise
+
+
+def _restore_in_child() -> None:
+    """A process that the objective forks must still die of SIGTERM, as `Pool.terminate` expects."""
+    for number in SIGNALS:
+        while isinstance(signals := getattr(signal.getsignal(number), "__self__", None), Signals):
+            signal.signal(number, signals.previous[number])
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_restore_in_child)
