@@ -16,7 +16,7 @@ from leadline.errors import InvalidValue, near_match
 from leadline.models import Dataset, Posterior
 from leadline.models.warps import STRAIGHT, Warp
 from leadline.search.beliefs import Beliefs
-from leadline.search.history import History
+from leadline.search.history import History, Rows
 from leadline.search.search import Search
 from leadline.search.threads import one_thread
 from leadline.space.constraints import Array
@@ -77,11 +77,11 @@ def explain(search: Search, metric: str | None = None) -> "Explanation | None":
     if metric not in kept:
         history, rows = beliefs.history, beliefs.window.rows
         if metric in history.goal.results:
-            y = beliefs.outcomes[:, history.goal.results.index(metric)]
+            y = beliefs.outcomes[:, history.goal.results.index(metric)] * direction(history, metric)
         else:
             y = np.where(beliefs.measured, results([history.trials[row] for row in rows], metric), np.nan)
-        with one_thread():
-            kept[metric] = None if np.isnan(y).all() else Explanation(beliefs, metric, y)
+        known = ~np.isnan(y)
+        kept[metric] = Explanation(beliefs, metric, rows[known], y[known]) if known.any() else None
     return kept[metric]
 
 
@@ -95,13 +95,12 @@ class Explanation:
         typical: How far from the best result a point of the space typically is.
     """
 
-    def __init__(self, beliefs: Beliefs, metric: str, y: Array) -> None:
+    def __init__(self, beliefs: Beliefs, metric: str, rows: Rows, measured: Array) -> None:
         self.history, self.metric, self.sign = beliefs.history, metric, direction(beliefs.history, metric)
         self._surrogate, self._inputs = beliefs.learner.surrogate, beliefs.learner.inputs
-        self.rows, y = beliefs.window.rows[~np.isnan(y)], y[~np.isnan(y)]
-        self.measured = self.sign * y
+        self.rows, self.measured, y = rows, measured, self.sign * measured
         x = self._inputs.encode(self.history.unit[self.rows])
-        self.typical = _typical(y - y.min())
+        self.typical = typical_gap(y)
         y = np.minimum(y, y.min() + WILD * self.typical)
         errors = np.array([self.history.trials[row].standard_errors.get(metric) for row in self.rows], float)
         self._reach = y.min() - np.ptp(y), y.max() + np.ptp(y)
@@ -109,7 +108,8 @@ class Explanation:
         for bend in BENDS:
             warp = _warp(y, self.typical or 1.0, bend)
             data = Dataset(self._inputs, x, warp(y), warp.width(y, errors) ** 2)
-            posterior = self._surrogate.fit(data)
+            with one_thread():
+                posterior = self._surrogate.fit(data)
             comparable = hasattr(posterior, "leave_one_out") and len(y) >= FEWEST_TO_COMPARE
             error = np.abs(warp.invert(self._leave_out(posterior, data)[0]) - y).mean() if comparable else 0.0
             if error < CLEARLY * least:
@@ -123,6 +123,10 @@ class Explanation:
         with one_thread():
             parts = [self._posterior.predict(x[start : start + 1000]) for start in range(0, len(x), 1000)]
         return self._band(*np.concatenate(parts, axis=1))
+
+    @property
+    def is_logarithmic(self) -> bool:
+        return self._warp.bend != STRAIGHT
 
     @cached_property
     def left_out(self) -> Band:
@@ -164,9 +168,9 @@ class Explanation:
         return Band(*(part.clip(*ends) for part in Band.of(mean, std, self._warp, self.sign)))
 
 
-def _typical(gaps: Array) -> float:
-    """Later trials crowd around the best, so the first few count by themselves."""
-    gaps = gaps[gaps > 0]
+def typical_gap(y: Array) -> float:
+    """How far results typically lie above the lowest. Later trials crowd there, so the first few count apart."""
+    gaps = (y - y.min())[y > y.min()]
     return max(float(np.sort(part)[(len(part) - 1) // 2]) for part in (gaps[:5], gaps)) if len(gaps) else 0.0
 
 

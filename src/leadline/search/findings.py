@@ -29,7 +29,7 @@ def findings(search: Search) -> list[str]:
     if len(models) == len(objectives):
         if len(models) == 1 and len(history.eligible):
             found += [*_bounds(models[0]), *_noise(search, models[0])]
-        found += _idle(models)
+        found += _idle(search, models)
     return found
 
 
@@ -111,46 +111,54 @@ def _neighbours_differ(history: History, rows: Rows, noise: float) -> bool:
     return len(nearest) >= 3 and bool(np.median(np.abs(values[first[nearest]] - values[second[nearest]])) > noise / 2)
 
 
-def _idle(models: list[Explanation]) -> Iterator[str]:
-    history = models[0].history
-    if all(map(_sees_small_effects, models)):
-        names = [name for i, name in enumerate(history.space.parameters) if all(_is_idle(m, i) for m in models)]
-        if names:
-            several, metrics = len(names) > 1, listed([model.metric for model in models], last="or")
-            yield (
-                f"{listed(names)} {'do' if several else 'does'} not matter for {metrics} so far: the model sees almost"
-                f" no effect over {'their whole ranges' if several else 'its whole range'}."
-            )
+def _idle(search: Search, models: list[Explanation]) -> Iterator[str]:
+    columns = list(range(search.space.cube.size))
+    for model in models:
+        columns = [column for column in columns if model.skill >= GOOD_SKILL and _moves_nothing(model, column)]
+        columns = columns and _idle_among_leaders(search, model, columns)
+    if names := [name for column, name in enumerate(search.space.parameters) if column in columns]:
+        several, metrics = len(names) > 1, listed([model.metric for model in models], last="or")
+        yield (
+            f"{listed(names)} {'do' if several else 'does'} not matter for {metrics} so far: the model sees almost no"
+            f" effect over {'their whole ranges' if several else 'its whole range'}."
+        )
 
 
-def _sees_small_effects(model: Explanation) -> bool:
-    """A cliff, such as a diverged run's loss, gives a model high skill and hides all else. So the good results count."""
-    good = np.argsort(model.sign * model.measured)[: len(model.rows) // 2]
-    error = np.abs(model.measured - model.left_out.middle)[good].mean()
-    return model.skill >= GOOD_SKILL and error < 3 * SLIGHT * model.typical
-
-
-def _is_idle(model: Explanation, column: int) -> bool:
-    """It was tried all over its range, moves nothing on the whole or at the best trial, and the leaders disagree on it."""
+def _moves_nothing(model: Explanation, column: int) -> bool:
+    """It was tried all over its range, the leaders disagree on it, and it has no effect overall or at the best."""
     history, cube = model.history, model.history.cube
     order = best_first(history, model.metric)
     order = order[~np.isnan(history.values[order, column])]
-    if (
-        column == history.level_column
-        or len(order) < max(ENOUGH_TRIALS, 3 * cube.size)
-        or shares(model)[column] > 0.002
-    ):
+    if column == history.level_column or len(order) < max(ENOUGH_TRIALS, 3 * cube.size):
         return False
     tried = history.unit[order, column]
     if cube.categorical[column]:
         covered = (np.unique(tried, return_counts=True)[1] >= 3).sum() >= cube.levels[column]
     else:
         covered = np.ptp(tried) >= 0.75 - 1 / cube.levels[column]
-    if (
-        not covered
-        or np.ptp(tried[: max(len(tried) // 3, 10)]) < 0.25
-        or not (cut := section(model, [column], 9, order))
-    ):
+    if not covered or np.ptp(tried[: max(len(tried) // 3, 10)]) < 0.25 or shares(model)[column] > 0.002:
         return False
-    expected = cut.band.middle[~np.isnan(cut.band.middle)]
+    cut = section(model, [column], 9, order)
+    expected = cut.band.middle[~np.isnan(cut.band.middle)] if cut else []
     return len(expected) > 1 and bool(np.ptp(expected) < SLIGHT * model.typical)
+
+
+def _idle_among_leaders(search: Search, model: Explanation, columns: list[int]) -> list[int]:
+    """A cliff, such as the loss of diverged runs, hides all smaller effects. So the best trials get their own model."""
+    best = np.argsort(model.sign * model.measured, kind="stable")[: len(model.rows) * 2 // 5]
+    steps = np.diff(model.sign * model.measured[best])
+    if steps.max() > 0.75 * steps.sum():
+        best = best[: steps.argmax() + 1]
+    if len(best) < FEWEST_TRIALS - 1:
+        return []
+    leaders = Explanation(search.overview(), model.metric, model.rows[best], model.measured[best])
+    if leaders.skill < GOOD_SKILL:
+        return columns
+    values = model.history.values[leaders.rows]
+    expected, kept = leaders.predict(values).middle, []
+    for column in columns:
+        shuffled, on = values.copy(), ~np.isnan(values[:, column])
+        shuffled[on, column] = np.random.default_rng(0).permutation(values[on, column])
+        if np.std(leaders.predict(shuffled).middle - expected) < 0.25 * np.std(leaders.measured):
+            kept.append(column)
+    return kept

@@ -41,6 +41,12 @@ def shares(model: Explanation) -> Array:
     return _kept[model]
 
 
+def ranked(model: Explanation) -> list[int]:
+    """The columns of the parameters that have more than one value, the most important first."""
+    cube = model.history.cube
+    return [i for i in np.argsort(-shares(model), kind="stable").tolist() if cube.low[i] < cube.high[i]]
+
+
 def _variances(model: Explanation, columns: list[int]) -> Array:
     cube, rng = model.history.cube, np.random.default_rng(0)
     count = min(max(PREDICTIONS // (len(columns) + 1), FEWEST_ROWS), MOST_ROWS)

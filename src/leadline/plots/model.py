@@ -1,0 +1,196 @@
+"""What the model has learned: what matters, how, where the good region is, and whether to trust it."""
+
+from collections.abc import Iterable
+from itertools import combinations, islice
+
+import numpy as np
+
+from leadline.errors import InvalidValue
+from leadline.plots.axes import Scale, columns_of, name_of, parameter_axis
+from leadline.plots.dots import captions, dots, named_once, some
+from leadline.plots.drawing import (
+    AMBER, BAND, BLUE, GREEN, GREY, VIOLET, Drawing, Spec, blank, colour_scale, grid, literal, panel, panel_axes,
+)  # fmt: skip
+from leadline.search import Search
+from leadline.search.explanation import Band, Explanation, explain, result_name, results
+from leadline.search.findings import FEWEST_TRIALS, SOME_SKILL
+from leadline.search.history import ABANDONED, History
+from leadline.search.importance import ranked, shares
+from leadline.search.sections import best_first, section
+from leadline.space import Choice
+from leadline.space.constraints import Array
+
+MOST_BARS, MOST_EFFECTS, MOST_DOTS = 15, 12, 300
+ON_COLOUR = {"color": "#ffffff", "size": 6, "opacity": 0.9, "line": {"color": "#1d2733", "width": 1}}
+TOO_EARLY = "The model needs two trials with different results first."
+
+
+def importance(search: Search, metric: str | None = None) -> Drawing:
+    names = search.goal.objectives if metric is None else (result_name(search.history, metric),)
+    title = f"Importance for {', '.join(names)}"
+    if not (models := [model for name in names if (model := _model(search, name))]):
+        return blank(title, TOO_EARLY)
+    table = np.array([shares(model) for model in models])
+    order = [i for i in np.argsort(-table.mean(axis=0), kind="stable").tolist() if i != search.history.level_column]
+    ticks, bars = [literal(name_of(search.space, i), 24) for i in order[:MOST_BARS]], table[:, order[:MOST_BARS]]
+    if rest := order[MOST_BARS:]:
+        ticks, bars = [*ticks, f"{len(rest)} more"], np.column_stack([bars, table[:, rest].sum(axis=1)])
+    traces = [
+        {
+            "type": "bar", "orientation": "h", "name": literal(model.metric, 30), "x": row, "y": np.arange(len(row)),
+            "text": [f"{share:.0%}" if share >= 0.005 else "&lt;1%" for share in row], "textposition": "outside",
+            "marker": {"color": (BLUE, AMBER, GREEN, VIOLET, GREY)[i % 5], "cornerradius": 3}, "cliponaxis": False,
+            "hovertemplate": "%{x:.2%}<extra></extra>",
+        }
+        for i, (model, row) in enumerate(zip(models, bars, strict=True))
+    ]  # fmt: skip
+    layout = {
+        "xaxis": {"tickformat": ".0%", "range": [0, 1.15 * bars.max()]},
+        "yaxis": {
+            "tickvals": np.arange(len(ticks)), "ticktext": ticks, "autorange": "reversed", "showgrid": False,
+            "tickfont": {"size": 12},
+        },
+        "height": 90 + len(ticks) * (20 + 14 * len(models)),
+        "bargap": 0.3,
+    }  # fmt: skip
+    note = "Each parameter's share of the variation over the whole space, interactions included."
+    return Drawing(title, note + _caveat(min(models, key=lambda model: model.skill)), traces, layout)
+
+
+def effects(search: Search, params: Iterable[str] | None = None, metric: str | None = None) -> Drawing:
+    past, space, name = search.history, search.space, result_name(search.history, metric)
+    title, chosen = f"Effects on {name}", None if params is None else columns_of(space, params)
+    if not (model := _model(search, name)):
+        return blank(title, TOO_EARLY)
+    columns, order = chosen or ranked(model)[:MOST_EFFECTS], best_first(past, name)
+    if not (cuts := {column: cut for column in columns if (cut := section(model, [column], 60, order))}):
+        return blank(title, "No trial has had these parameters switched on yet.")
+    y = np.where(past.measured, results(past.trials, name), np.nan)
+    shown = captions(past, some(past, past.measured, MOST_DOTS))
+    scale = _scale(model, [cut.band.middle for cut in cuts.values()])
+    traces, layout = [], grid(len(cuts), 230 if len(cuts) > 1 else 340)
+    for index, (column, cut) in enumerate(cuts.items()):
+        x, low = past.values[:, column], np.maximum(cut.band.low, scale.low / 100 if scale.log else -np.inf)
+        if apart := isinstance(space.parameters[name_of(space, column)], Choice):
+            x = x - 0.15 - 0.2 * (np.arange(len(x)) * 0.618 % 1)  # beside the model's marker, and not on one another
+        trials = dots(past, shown, x, y, {"color": GREY, "size": 5, "opacity": 0.55})
+        expected = expectation(cut.axes[0], cut.band._replace(low=low), apart)
+        traces += [trace | panel(index) for trace in (*trials[:-1], *expected, *trials[-1:])]
+        layout |= panel_axes(index, parameter_axis(space, column), scale.axis() | {"matches": "y" if index else None})
+    note = (
+        f"One parameter moves while the others stay as in trial {order[0]}. Dots are trials, with their own settings."
+    )
+    note += (
+        f" These {len(cuts)} of {past.cube.size} matter most." if len(columns) < past.cube.size and not chosen else ""
+    )
+    return Drawing(title, note + _caveat(model), named_once(traces), layout)
+
+
+def contour(search: Search, x: str | None = None, y: str | None = None, metric: str | None = None) -> Drawing:
+    past, space, name = search.history, search.space, result_name(search.history, metric)
+    title, given = f"Contour of {name}", columns_of(space, [each for each in (x, y) if each is not None])
+    if x is not None and x == y:
+        raise InvalidValue(f"x and y are both {x!r}. Pick two different parameters.")
+    if not (model := _model(search, name)):
+        return blank(title, TOO_EARLY)
+    order, spare = best_first(past, name), [column for column in ranked(model) if column not in given]
+    pairs = ([*given, *more][:: -1 if x is None and given else 1] for more in combinations(spare, 2 - len(given)))
+    cuts = ((pair, cut) for pair in islice(pairs, 200) if (cut := section(model, pair, 40, order)))
+    columns, cut = next(cuts, ([], None))
+    if cut is None or np.isnan(cut.band.middle).all():
+        return blank(title, "A contour needs two parameters that have been switched on together.")
+    scale, shown = _scale(model, [cut.band.middle]), captions(past, some(past, past.state != ABANDONED, MOST_DOTS))
+    bar = {"title": {"text": literal(name, 20), "side": "right"}, "thickness": 12, "outlinewidth": 0}
+    field = surface(past, columns, cut.axes, cut.band.middle.clip(scale.low, scale.high)) | {"colorbar": bar}
+    traces = [field | {"colorscale": colour_scale(model.sign, 1.6)}]
+    traces += dots(past, shown, past.values[:, columns[0]], past.values[:, columns[1]], ON_COLOUR)
+    layout = panel_axes(0, *(parameter_axis(space, column, 0.02) | {"showgrid": False} for column in columns))
+    note = f"What the model expects; bright is {'low' if model.sign > 0 else 'high'}."
+    note += f" The other parameters are as in trial {cut.trial}." if past.cube.size > 2 else ""
+    return Drawing(title, note + _caveat(model), named_once(traces), layout | {"height": 420})
+
+
+def predicted_vs_measured(search: Search, metric: str | None = None) -> Drawing:
+    past, name = search.history, result_name(search.history, metric)
+    title = f"Predicted against measured {name}"
+    if not (model := _model(search, name)):
+        return blank(title, TOO_EARLY)
+    (middle, low, high), measured = model.left_out, model.measured
+    scale, covered = _scale(model, [middle]), (low <= measured) & (measured <= high)
+    shown, ends = captions(past, model.rows), np.array([scale.low, scale.high])
+    traces: list[Spec] = [
+        {"type": "scatter", "mode": "lines", "x": ends, "y": ends, "line": {"color": GREY, "width": 1, "dash": "dash"}}
+    ]
+    for label, chosen, colour in (("within its 95% interval", covered, BLUE), ("outside it", ~covered, AMBER)):
+        rows, band = model.rows[chosen], Band(middle[chosen], low[chosen], high[chosen])
+        traces.append({
+            "type": "scatter", "mode": "markers", "name": label, "x": measured[chosen], "y": band.middle,
+            "marker": {"color": colour, "size": 6}, "error_y": _whiskers(band, "rgba(139, 149, 163, 0.35)", 1),
+            "customdata": rows, "hovertext": [shown[row] for row in rows.tolist()], "hoverinfo": "text+y",
+        })  # fmt: skip
+    note = (
+        f"Each result is predicted from the other {len(measured) - 1}. The model explains {max(model.skill, 0):.0%} of"
+        f" the variation, and {covered.mean():.0%} of the results lie within its 95% intervals."
+    )
+    layout = {"xaxis": scale.axis("measured"), "yaxis": scale.axis("predicted"), "height": 380}
+    return Drawing(title, note + scale.note, named_once(traces), layout)
+
+
+def expectation(x: Array, band: Band, apart: bool) -> list[Spec]:
+    """A line in its band; or for values that stand `apart`, markers with whiskers."""
+    mean = {
+        "type": "scatter",
+        "name": "expected",
+        "x": x,
+        "y": band.middle,
+        "hovertemplate": "%{y:.5~g}<extra></extra>",
+    }
+    if apart or len(x) == 1:
+        marker = {"color": BLUE, "size": 9, "symbol": "diamond"}
+        return [mean | {"mode": "markers", "marker": marker, "error_y": _whiskers(band, BLUE, 2)}]
+    known = np.flatnonzero(~np.isnan(band.middle))
+    stretches = np.split(known, np.flatnonzero(np.diff(known) > 1) + 1)
+    outline = np.hstack(
+        [np.c_[[x[at], band.high[at]], np.flip([x[at], band.low[at]], 1), [np.nan] * 2] for at in stretches]
+    )
+    return [
+        {
+            "type": "scatter", "mode": "none", "name": "95% interval", "x": outline[0], "y": outline[1],
+            "fill": "toself", "fillcolor": BAND, "hoverinfo": "skip",
+        },
+        mean | {"mode": "lines", "line": {"color": BLUE, "width": 2.5}},
+    ]  # fmt: skip
+
+
+def surface(past: History, columns: list[int], axes: list[Array], z: Array) -> Spec:
+    """Contours over two ranges, or cells where a parameter is a choice or has few values."""
+    field = {"x": axes[0], "y": axes[1], "z": z.T, "hoverongaps": False}
+    field |= {"hovertemplate": "%{x}, %{y}: <b>%{z:.5~g}</b><extra></extra>"}
+    if past.cube.categorical[columns].any() or min(z.shape) < 3:
+        return field | {"type": "heatmap"}
+    return field | {"type": "contour", "ncontours": 28, "line": {"width": 0.4, "color": "rgba(255, 255, 255, 0.3)"}}
+
+
+def _model(search: Search, name: str) -> Explanation | None:
+    model = explain(search, name)
+    return model if model and model.typical else None
+
+
+def _scale(model: Explanation, expected: list[Array]) -> Scale:
+    """Over the results, and what is expected beyond them."""
+    scale, values = Scale.of(model.measured, model.sign, model.is_logarithmic), np.concatenate(expected, axis=None)
+    values = values[values > 0 if scale.log else ~np.isnan(values)]
+    low, high = values.min(initial=scale.low), values.max(initial=scale.high)
+    if scale.beyond:
+        low, high = (low, scale.high) if model.sign > 0 else (scale.low, high)
+    return scale._replace(low=float(low), high=float(high))
+
+
+def _whiskers(band: Band, colour: str, thickness: float) -> Spec:
+    reach = {"array": band.high - band.middle, "arrayminus": band.middle - band.low}
+    return reach | {"type": "data", "color": colour, "thickness": thickness, "width": 0}
+
+
+def _caveat(model: Explanation) -> str:
+    doubtful = len(model.rows) < FEWEST_TRIALS or model.skill < SOME_SKILL
+    return " The model predicts poorly so far, so take this as a guess." if doubtful else ""

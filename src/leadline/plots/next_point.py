@@ -1,0 +1,144 @@
+"""Why the search goes where it goes: its own posterior, the acquisition, and the next point."""
+
+import numpy as np
+
+from leadline.errors import SpaceExhausted
+from leadline.plots.axes import Scale, name_of, parameter_axis
+from leadline.plots.dots import captions, dots, named_once, some
+from leadline.plots.drawing import GREEN, Drawing, Spec, blank, colour_scale, grid, literal, panel, panel_axes
+from leadline.plots.model import MOST_DOTS, ON_COLOUR, expectation, surface
+from leadline.search import Search, scoring
+from leadline.search.explanation import Band, direction, result_name, results
+from leadline.search.history import ABANDONED, PENDING
+from leadline.search.phrases import setting
+from leadline.search.proposing import MOST_PENDING
+from leadline.search.sections import mesh, sweep
+from leadline.search.threads import one_thread
+from leadline.space import Choice
+from leadline.space.constraints import Array
+
+NEXT = {"color": GREEN, "symbol": "diamond", "size": 13, "line": {"color": "#ffffff", "width": 1.5}}
+
+
+def free_columns(search: Search) -> list[int]:
+    """The parameters that have more than one value, but for a Fidelity."""
+    cube = search.space.cube
+    return [i for i in np.flatnonzero(cube.low < cube.high).tolist() if i != search.history.level_column]
+
+
+def posterior(search: Search, metric: str | None = None) -> Drawing:
+    past, cube, name = search.history, search.space.cube, result_name(search.history, metric)
+    title, columns = f"Posterior of {name}, and the next point", free_columns(search)
+    if len(columns) not in (1, 2):
+        return blank(title, f"This needs one or two parameters, and the study has {len(columns)}. See the effects.")
+    y = np.where(past.measured, results(past.trials, name), np.nan)
+    if np.isnan(y[search.overview().window.rows]).all():
+        return blank(title, "No trial has a result yet.")
+    axes = [sweep(cube, column, 300 if len(columns) == 1 else 50) for column in columns]
+    values = cube.switch_off(mesh(cube.high, columns, axes))
+    x = search.overview().learner.inputs.encode(cube.to_unit(values))
+    with one_thread():
+        belief, sign = search.belief_about(name)
+        band, worth = Band.of(*belief.posterior.predict(x), belief.warp, sign), _worth(search, values, x)
+    try:
+        point = search.propose()[0]
+        chosen = search.space.to_values([point])[0, columns]
+        note = (
+            "Next: " + ", ".join(f"{key} = {setting(search.space.parameters[key], point[key])}" for key in point) + "."
+        )
+    except SpaceExhausted:
+        chosen, note = np.full(len(columns), np.nan), "No new point is left."
+    if not np.isnan(worth).all():
+        note += " The acquisition weighs a good expectation against uncertainty, and is shown relative to its peak."
+    shown = captions(past, some(past, past.state != ABANDONED, MOST_DOTS))
+    if len(columns) == 1:
+        traces, layout = _line(search, name, columns[0], axes[0], band, worth, y, shown, chosen[0])
+    else:
+        traces, layout = _maps(search, name, columns, axes, band, worth, shown, chosen)
+    return Drawing(title, note, named_once(traces), layout)
+
+
+def _worth(search: Search, values: Array, x: Array) -> Array:
+    """The acquisition as a share of its peak; NaN where the search has none, or may not go."""
+    past, parts = search.history, search.settings.parts()
+    pending = past.unit[past.state == PENDING][-MOST_PENDING:]
+    rng = np.random.default_rng([search.seed, past.position])  # the next proposal's, for the same Thompson draw
+    modelled = parts.surrogate is not None and parts.ranker is None
+    if not modelled or not (aim := scoring.aim(search.overview(), parts.acquisition, pending, rng)):
+        return np.full(len(x), np.nan)
+    logs = np.where(past.cube.allows(values), aim.score(x)[0], np.nan)
+    worth: Array = np.exp(logs - np.fmax.reduce(logs))
+    return worth
+
+
+def _line(
+    search: Search,
+    name: str,
+    column: int,
+    x: Array,
+    band: Band,
+    worth: Array,
+    y: Array,
+    shown: dict[int, str],
+    at: float,
+) -> tuple[list[Spec], Spec]:
+    past, apart = search.history, isinstance(search.space.parameters[name_of(search.space, column)], Choice)
+    scale, tried = Scale.of(y, direction(past, name), may_log=False), past.values[:, column]
+    room = (scale.high - scale.low) / 2 or np.inf  # for the band, which a warp can make endless
+    scale = Scale(False, max(band.low.min(), scale.low - room), min(band.high.max(), scale.high + room))
+    traces = [*expectation(x, band, apart), *dots(past, shown, tried, y, {"size": 9, "opacity": 1})]
+    curve: Spec = {"type": "scatter", "mode": "lines", "line": {"color": GREEN, "width": 1.5}, "fill": "tozeroy"}
+    curve = {"type": "bar", "marker": {"color": GREEN, "opacity": 0.5}} if apart else curve
+    below = [curve | {"name": "acquisition", "x": x, "y": worth, "hoverinfo": "x+y"}] * (not np.isnan(worth).all())
+    below += dots(past, shown, tried, np.where(past.measured, np.nan, 0.0))
+    layout: Spec = {
+        "xaxis": parameter_axis(search.space, column, 0.015) | {"anchor": "y2"},
+        "yaxis": scale.axis(name) | {"domain": [0.3, 1]},
+        "yaxis2": {"domain": [0, 0.24], "range": [-0.1, 1.2], "tickvals": [0, 1], "title": {"text": "acquisition"}},
+        "height": 460,
+    }
+    if not np.isnan(at):
+        below.append(_next(at, float(np.nan_to_num(np.interp(at, x, worth)))))
+        rule = {"type": "line", "x0": at, "x1": at, "y0": 0, "y1": 1, "yref": "paper", "layer": "below"}
+        layout["shapes"] = [rule | {"line": {"color": GREEN, "width": 1.5, "dash": "dot"}}]
+    return traces + [trace | {"yaxis": "y2"} for trace in below], layout
+
+
+def _maps(
+    search: Search,
+    name: str,
+    columns: list[int],
+    axes: list[Array],
+    band: Band,
+    worth: Array,
+    shown: dict[int, str],
+    at: Array,
+) -> tuple[list[Spec], Spec]:
+    past, sign = search.history, direction(search.history, name)
+    scale = Scale.of(results(past.trials, name), sign, may_log=False)
+    fields = {
+        f"expected {name}": (
+            band.middle.clip(*((None, scale.high) if sign > 0 else (scale.low, None))),
+            colour_scale(sign, 1.6),
+        ),
+        "uncertainty (± at 95%)": (
+            np.minimum((band.high - band.low) / 2, 2 * (scale.high - scale.low) or np.inf),
+            colour_scale(-1),
+        ),
+        **({} if np.isnan(worth).all() else {"acquisition": (worth, colour_scale(-1))}),
+    }
+    traces, layout = [], grid(len(fields), 360) | {"annotations": [], "margin": {"t": 28}}
+    for index, (label, (z, colours)) in enumerate(fields.items()):
+        field = surface(past, columns, axes, z.reshape(len(axes[0]), -1)) | {"colorscale": colours, "showscale": False}
+        marks = [*dots(past, shown, past.values[:, columns[0]], past.values[:, columns[1]], ON_COLOUR), _next(*at)]
+        traces += [trace | panel(index) for trace in (field, *marks)]
+        layout |= panel_axes(index, *(parameter_axis(search.space, i, 0.02) | {"showgrid": False} for i in columns))
+        place = {f"{key[0]}ref": f"{axis} domain" for key, axis in panel(index).items()}
+        heading = {"text": f"<b>{literal(label, 40)}</b>", "x": 0, "y": 1, "yanchor": "bottom", "showarrow": False}
+        layout["annotations"].append(heading | place)
+    return traces, layout
+
+
+def _next(x: float, y: float) -> Spec:
+    place = {"x": np.array([x]), "y": np.array([y])}
+    return place | {"type": "scatter", "mode": "markers", "name": "next point", "marker": NEXT, "hoverinfo": "name"}
