@@ -56,6 +56,13 @@ def start(*arguments):
     return process
 
 
+def wait_for_a_result(receipts, processes):
+    """Paces the kills by the work, so that on a slow machine they do not all fall into the start-up."""
+    size = receipts.stat().st_size
+    while receipts.stat().st_size == size and any(process.is_alive() for process in processes):
+        time.sleep(0.005)
+
+
 def require(condition, fault):
     if not condition:
         raise SystemExit(f"FAULT: {fault}")
@@ -86,7 +93,8 @@ def run(storage, receipts, wanted, server=None):
         arguments = (storage, total := rounds * CALLS_PER_ROUND, receipts)
         processes = [start(*arguments) for _ in range(PROCESSES)]
         while kills < wanted and (alive := [process for process in processes if process.is_alive()]):
-            time.sleep(chance.uniform(0, 0.1))
+            wait_for_a_result(receipts, alive)
+            time.sleep(chance.uniform(0, 0.05))
             if server and kills > crashes * KILLS_PER_CRASH and all(process.opened.value for process in alive):
                 server.crash()
                 server.start()
@@ -110,13 +118,14 @@ def main():
     parser.add_argument("--kills", type=int, default=200)
     parser.add_argument("--storage", nargs="+", choices=["sqlite", "postgres"], default=["sqlite", "postgres"])
     options = parser.parse_args()
+    Study(SPACE, surrogate="random").optimize(value_at, n_calls=1, progress=False)  # imports what the forks will need
     with tempfile.TemporaryDirectory() as folder:
         receipts = Path(folder, "receipts")
         if "sqlite" in options.storage:
             print("SQLite:", run(Path(folder, "runs.db"), receipts, options.kills), flush=True)
         if "postgres" in options.storage:
             with PostgresServer() as server:
-                print("PostgreSQL:", run(server.url(), receipts, options.kills, server))
+                print("PostgreSQL:", run(server.new_database(), receipts, options.kills, server))
 
 
 if __name__ == "__main__":

@@ -59,16 +59,16 @@ class PostgresServer:
         """Stops it with no goodbye and no checkpoint, so that the next start has to recover."""
         self._run("pg_ctl", "stop", "--wait", "--mode=immediate")
 
-    def url(self, database="postgres"):
-        return f"postgresql://leadline:{self.password}@127.0.0.1:{self.port}/{database}"
+    def url(self, user="leadline"):
+        return f"postgresql://{user}:{self.password}@127.0.0.1:{self.port}/postgres"
 
     def new_database(self):
-        """The URL of an empty database."""
+        """A URL that sees no tables: a new user with a schema of its own, which is far cheaper than a database."""
         import psycopg
 
         name = f"studies_{next(self._numbers)}"
         with psycopg.connect(self.url(), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE USER {name} PASSWORD '{self.password}'; CREATE SCHEMA AUTHORIZATION {name}")
         return self.url(name)
 
     def _run(self, program, *arguments):

@@ -2,7 +2,7 @@
 
     python benchmarks/storage.py [--large 100000] [--storage sqlite postgres]
 
-Ask plus tell is the median over rounds in which the four studies take turns. Opening is a fresh load and its data frame.
+Ask plus tell is the median over rounds in which the four studies take turns. Opening is a load and its data frame.
 """
 
 import argparse

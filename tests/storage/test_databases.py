@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -76,7 +77,7 @@ def test_the_one_file_holds_every_told_result_and_can_be_copied(path, tmp_path):
 
 def test_commits_are_synced_even_where_the_servers_default_is_not_to(path, postgres_url):
     assert make(path)._ledger.log._database.run("SELECT * FROM pragma_synchronous").rows == [(3,)]
-    execute(postgres_url, f"ALTER DATABASE {postgres_url.rpartition('/')[2]} SET synchronous_commit = off")
+    execute(postgres_url, "ALTER USER CURRENT_USER SET synchronous_commit = off")
     assert Postgres(postgres_url, "read").run("SELECT current_setting('synchronous_commit')").rows == [("on",)]
 
 
@@ -268,4 +269,4 @@ def test_a_short_fault_run_loses_nothing(backend, request):
     command = [sys.executable, HERE.parents[1] / "benchmarks" / "faults.py", "--kills=12", "--storage", backend]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert (done.returncode, done.stderr) == (0, "")
-    assert "12 kills" in done.stdout
+    assert re.search(r"12 kills.* [1-9]\d* trials interrupted", done.stdout)

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from leadline.errors import StorageError
+from leadline.errors import InvalidValue, StorageError
 from leadline.storage import events, open_log, sql, study_names
 from leadline.storage.events import Enqueue, Result
 
@@ -42,7 +42,7 @@ def test_an_append_at_any_other_offset_than_the_end_stores_nothing(log):
 
 
 def test_values_keep_their_type_and_every_bit(log):
-    values = [1, 1.0, True, "1", None, 0.1 + 0.2, 1e-300, 5e-324, 1e22, -0.0, 2**70, "é\0'%s?\udc80"]
+    values = [1, 1.0, True, "1", None, 0.1 + 0.2, 1e-300, 5e-324, 1e22, -0.0, 2**70, "é\0'%s?"]
     log.append(0, [*entry(*values), Result(0.0, 0, {"a": 0.1 + 0.2, "A": 1e-300})])
     *points, result = log.read(0)[0]
     assert repr([event.point["x"] for event in points]) == repr(values)
@@ -52,7 +52,12 @@ def test_values_keep_their_type_and_every_bit(log):
 @settings(derandomize=True, database=None, deadline=None)
 @given(st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text())
 def test_any_plain_value_survives_json(value):
-    assert repr(events.decode([events.encode(entry(value))])) == repr([entry(value)])
+    assert repr(events.decode(events.encode(entry(value)))) == repr(entry(value))
+
+
+def test_text_that_is_no_unicode_is_refused():
+    with pytest.raises(InvalidValue, match="not valid Unicode"):
+        events.encode(entry("\udc80"))
 
 
 def test_a_lease_is_live_from_its_first_renewal_to_its_release(log):

@@ -1,5 +1,6 @@
 """Opening a stored study again, as it was or with another declaration."""
 
+import numpy as np
 import pytest
 
 import leadline as ll
@@ -49,6 +50,12 @@ def test_choices_and_results_come_back_with_their_type_and_every_bit(storage):
     assert len({repr(trial.params) for trial in loaded.trials}) == 15
     assert loaded.trials[0].metrics == {"value": 0.1 + 0.2, "VALUE": 1e-300}
     assert repr(loaded.ask().params) == "{'a': True, 'A': (8, 8)}"
+
+
+def test_names_taken_from_a_numpy_array_are_stored(path):
+    parameter, result = np.array(["x", "loss"])
+    play(ll.Study({parameter: X}, minimize=result, storage=path), 1)
+    assert list(ll.Study.load(path).best.metrics) == ["loss"]
 
 
 def test_labelled_choices_are_objects_where_declared_and_labels_where_loaded(path):

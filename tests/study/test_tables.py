@@ -45,6 +45,19 @@ def test_a_row_that_has_been_filled_in_completes_its_trial():
     assert [tuple(trial.metrics.values()) for trial in study.trials] == [(2, 9), (1, 99), (40, 97)]
 
 
+def test_among_replicates_a_row_completes_the_trial_that_it_agrees_with():
+    study, both = make(constraints=["purity >= 95"]), ("yield", "purity")
+    study.add_table(table((50, "KOH", None, None), (50, "KOH", 1, None), (50, "KOH", 2, None), results=both))
+    study.add_table(table((50, "KOH", 2, 92), (50, "KOH", 3, 93), (50, "KOH", 4, 94), results=both))
+    assert [tuple(trial.metrics.values()) for trial in study.trials] == [(3, 93), (1,), (2, 92), (4, 94)]
+
+
+def test_predict_takes_a_data_frame_with_other_columns():
+    study, rows = make(surrogate="auto"), table(*((heat, "KOH", heat / 2) for heat in range(20, 100, 10)))
+    study.add_table(rows)
+    assert study.predict(rows).mean == pytest.approx(rows["yield"].to_numpy(), abs=0.5)
+
+
 def test_importing_again_does_not_bring_back_a_result_that_was_amended_or_abandoned():
     study, rows = make(), table((50, "KOH", 999), (60, "KOH", 888))
     study.add_table(rows)

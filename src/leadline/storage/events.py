@@ -3,12 +3,12 @@
 Stored studies must open in every later release: add optional fields freely, and never change what one means.
 """
 
-import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 
+from leadline.errors import InvalidValue
 from leadline.trial import Origin
 
 FORMAT = 1
@@ -92,11 +92,24 @@ Entry = Sequence[Event]
 """The events of one call. They are stored together or not at all."""
 
 
+def _as_builtin(value: Any) -> str | int | float:
+    """For subclasses, such as the NumPy string that a name taken from an array is."""
+    return str(value) if isinstance(value, str) else int(value) if isinstance(value, int) else float(value)
+
+
+_ENCODER = msgspec.json.Encoder(enc_hook=_as_builtin)
+_DECODER = msgspec.json.Decoder(list[Event])
+
+
 def encode(entry: Entry) -> str:
-    """ASCII JSON. The standard library writes it, because msgspec refuses the odd strings that file names can be."""
-    return json.dumps(msgspec.to_builtins(entry), separators=(",", ":"))
+    try:
+        return _ENCODER.encode(entry).decode()
+    except UnicodeEncodeError as error:
+        raise InvalidValue(
+            f"The text {error.object!r} is not valid Unicode, so it cannot be stored. Rename it."
+        ) from None
 
 
-def decode(texts: Iterable[str]) -> list[Entry]:
-    """The inverse of `encode`, for many entries at once. Raises ValueError for text that is not in the format."""
-    return list(msgspec.convert(json.loads(f"[{','.join(texts)}]"), list[list[Event]]))
+def decode(text: str) -> Entry:
+    """The inverse of `encode`. Raises ValueError for text that is not in the format."""
+    return _DECODER.decode(text)

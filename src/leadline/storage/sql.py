@@ -75,11 +75,11 @@ class SqlLog:
             try:
                 if rows[-1][0] != start + len(rows) - 1:
                     raise ValueError("it is missing")
-                entries += decode(text for _, text in rows)
+                entries += [decode(text) for _, text in rows]
             except (ValueError, TypeError, RecursionError) as error:
                 raise StorageError(
-                    f"The study {self.name!r} in {self.location} has an entry, number {start} or later, that this release"
-                    f" cannot read ({error}). It was left untouched; upgrade Leadline, or restore it from a copy."
+                    f"The study {self.name!r} in {self.location} has an entry, number {start} or later, that this"
+                    f" release cannot read ({error}). It was left untouched; upgrade Leadline, or restore a copy."
                 ) from error
             if len(rows) < PAGE:
                 break

@@ -1,6 +1,6 @@
 """Starting trials: enqueued points first, then the search's proposals."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from time import time
 from typing import Any
 
@@ -23,7 +23,7 @@ class Request:
 
     def __init__(self, ledger: Ledger, count: int, fixed: Point | None = None, lease: str | None = None) -> None:
         self._ledger, self._count, self._fixed, self._lease = ledger, count, fixed or {}, lease
-        self._proposals: list[Point] = []
+        self._proposals: Sequence[Point] = []
         self._known = 0  # how many trials there were when they were made
         self._fits = 0
 
@@ -54,7 +54,7 @@ class Request:
                     continue
         return taken
 
-    def _propose(self, history: History, beside: list[Point], remaining: Remaining | None) -> list[Point]:
+    def _propose(self, history: History, beside: list[Point], remaining: Remaining | None) -> Sequence[Point]:
         count = self._count - len(beside)
         if count == 0:
             return []
@@ -69,7 +69,7 @@ class Request:
 
 def propose(
     ledger: Ledger, count: int, fixed: Point, beside: list[Point], remaining: Remaining | None = None
-) -> list[Point]:
+) -> Sequence[Point]:
     """The search's next points, given that the points `beside` are about to start too."""
     declaration = ledger.declaration
     if isinstance(declaration.candidates, int):

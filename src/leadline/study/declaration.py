@@ -14,7 +14,7 @@ from leadline.errors import InvalidValue
 from leadline.search import Goal, Search, Settings
 from leadline.space import UNSET, Choice, Space
 from leadline.space.plain import identity, is_number
-from leadline.storage.events import Declare
+from leadline.storage.events import Declare, encode
 from leadline.trial import Point, Trial
 
 MAX_STORED_CANDIDATE_CELLS = 200_000  # more would slow every opening of the study
@@ -82,13 +82,13 @@ class Declaration:
         )
         if _directions(old.goal) != _directions(self.goal):
             raise InvalidValue(
-                f"The study {where} was declared to {_directions(old.goal)}, not to {_directions(self.goal)}. The objectives"
-                f" and their directions cannot change. {start_anew}"
+                f"The study {where} was declared to {_directions(old.goal)}, not to {_directions(self.goal)}."
+                f" The objectives and their directions cannot change. {start_anew}"
             )
         if removed := [name for name in old.space.parameters if name not in self.space.parameters]:
             raise InvalidValue(
-                f"The study {where} has the parameter {removed[0]!r}, which is not in the space now. A parameter cannot be"
-                f" removed, but a range or a Choice of one value holds it still. {start_anew}"
+                f"The study {where} has the parameter {removed[0]!r}, which is not in the space now. A parameter"
+                f" cannot be removed, but a range or a Choice of one value holds it still. {start_anew}"
             )
         points = [trial.point for trial in trials if trial.state != "abandoned"]
         for name, parameter in self.space.parameters.items():
@@ -124,7 +124,7 @@ class Declaration:
 
 def declare_the_same(first: Declare, second: Declare) -> bool:
     """Compares them as they are stored, where a tuple equals a list but 1 differs from True."""
-    return msgspec.json.encode(msgspec.structs.replace(first, time=second.time)) == msgspec.json.encode(second)
+    return encode([msgspec.structs.replace(first, time=second.time)]) == encode([second])
 
 
 def _constraint_texts(space: Space) -> list[str]:

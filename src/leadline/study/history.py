@@ -11,7 +11,7 @@ from leadline.search import Goal
 from leadline.space import Space
 from leadline.space.plain import thaw
 from leadline.storage.events import Abandon, Declare, Enqueue, Event, Report, Result, Start, Stop
-from leadline.trial import CurvePoint, FrozenDict, Trial
+from leadline.trial import CurvePoint, FrozenDict, State, Trial
 
 MAX_RETRIES = 2
 NOTHING: Mapping[str, float] = FrozenDict()
@@ -118,7 +118,7 @@ class History:
         )
         amended = old.state != "pending" and old.number not in self.interrupted
         seconds = old.seconds if amended else _seconds(old, event.time) if event.seconds is None else event.seconds
-        state = "failed" if event.failure is not None else "stopped" if old.stopped else "complete"
+        state: State = "failed" if event.failure is not None else "stopped" if old.stopped else "complete"
         metrics = self._timed(event.metrics, seconds)
         trial = Trial(
             old.number, params, point, state, metrics, FrozenDict(event.errors) if event.errors else NOTHING,

@@ -30,7 +30,7 @@ def read_result(result: Any, goal: Goal) -> Measurement:
     """Takes a number, a `(mean, standard error)` pair, or a dict of them."""
     if hasattr(result, "keys"):
         named = dict(result)
-    elif result is None or len(goal.objectives) == 1 or (type(result) is not tuple and type(result) is not list and not math.isfinite(to_number(result, "The result"))):
+    elif len(goal.objectives) == 1 or (not isinstance(result, tuple | list) and not _is_finite(result)):
         named = dict.fromkeys(goal.objectives, result)
     else:
         example = ", ".join(f"{name!r}: ..." for name in goal.objectives)
@@ -77,6 +77,10 @@ def to_number(raw: Any, what: str) -> float:
         f"{what} is {reprlib.repr(raw)} ({type(raw).__name__}), but it must be one number. A result is a number, or a"
         " dict of named numbers or (mean, standard error) pairs."
     )
+
+
+def _is_finite(result: object) -> bool:
+    return math.isfinite(to_number(result, "The result"))
 
 
 def check_names(result: object, given: Mapping[str, float], history: History, *, whole: bool) -> None:

@@ -1,7 +1,7 @@
 """A table's rows as trials, and the trials as a table's columns."""
 
 from collections import defaultdict, deque
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from datetime import UTC, datetime
 from time import time
 from typing import TYPE_CHECKING, Any
@@ -11,7 +11,7 @@ from leadline.search import Search
 from leadline.space import Choice, Space
 from leadline.storage.events import Event, Result, Start
 from leadline.study.history import History
-from leadline.trial import Point, Trial
+from leadline.trial import Trial
 
 if TYPE_CHECKING:
     import pandas
@@ -25,60 +25,58 @@ def events_for_rows(history: History, rows: Sequence["Row"], study_seed: int) ->
     Each row is paired with a trial of its own, so that replicates are all kept. A row that a trial already matches adds
     nothing, a row that fills in a pending or partly measured trial completes it, and any other is a new trial.
     """
-    unpaired = set(range(len(history.trials)))
     names = {name for row in rows for name in row.metrics}
+    fresh, unpaired = _without_matches(history, rows, names)
 
-    def content(record: "Row | Trial") -> Hashable:
-        measured = record.metrics.items() if record.state == "complete" else ()
-        return _key(record.point), record.state, frozenset(item for item in measured if item[0] in names)
-
-    by_content: defaultdict[Hashable, deque[int]] = defaultdict(deque)
-    for trial in history.trials:
-        for form in (trial, *history.imported.get(trial.number, ())):  # an amended row is still the same row
-            by_content[content(form)].append(trial.number)
-    fresh = []
-    for row in rows:
-        matches = by_content.get(content(row))
-        while matches and matches[0] not in unpaired:
-            matches.popleft()
-        if matches:
-            unpaired.remove(matches.popleft())
-        else:
-            fresh.append(row)
-
-    unfinished: defaultdict[Hashable, list[Trial]] = defaultdict(list)
-    for number in sorted(unpaired - history.leased.keys()):
-        trial = history.trials[number]
-        if trial.state == "pending" or (trial.state == "complete" and not names <= trial.metrics.keys()):
-            unfinished[_key(trial.point)].append(trial)
+    unfinished: defaultdict[Hashable, deque[Trial]] = defaultdict(deque)
+    stages: set[frozenset[str]] = set()  # which of the table's results such trials have
+    for trial in unpaired:
+        waits = trial.state == "pending" and trial.number not in history.leased
+        if waits or (trial.state == "complete" and not names <= trial.metrics.keys()):
+            stages.add(frozenset(names & trial.metrics.keys()))
+            unfinished[_content(trial, names)].append(trial)
+    furthest_first = sorted(stages, key=lambda stage: (-len(stage), sorted(stage)))
 
     events: list[Event] = []
     now, count = time(), len(history.trials)
     for row in fresh:
-        waiting = unfinished.get(_key(row.point), [])
-        old = next((trial for trial in waiting if _fills_in(row, trial, names)), None)
+        fits = (unfinished.get(_content(row, stage)) for stage in furthest_first if row.state != "pending")
         metrics = {name: float(value) for name, value in row.metrics.items()}
-        if old is None:
+        if waiting := next(filter(None, fits), None):
+            old = waiting.popleft()
+            number, metrics, errors = old.number, {**old.metrics, **metrics}, dict(old.standard_errors)
+        else:
             number, count, errors = count, count + 1, {}
             events.append(Start(now, number, dict(row.point), history.seed_for(study_seed, number), "added"))
-        else:
-            waiting.remove(old)
-            number, metrics, errors = old.number, {**old.metrics, **metrics}, dict(old.standard_errors)
         if row.state != "pending":
             failure = "marked as failed in the table" if row.state == "failed" else None
             events.append(Result(now, number, metrics, errors, failure, from_table=True))
     return events
 
 
-def _key(point: Point) -> str:
-    return repr(sorted(point.items()))  # as text, because 1, 1.0 and True are three choices
+def _without_matches(history: History, rows: Sequence["Row"], names: Set[str]) -> tuple[list["Row"], list[Trial]]:
+    """The rows and the trials that are left when those that are equal have been paired off."""
+    unpaired = {trial.number: trial for trial in history.trials}
+    alike: defaultdict[Hashable, list[int]] = defaultdict(list)
+    for trial in reversed(history.trials):
+        for form in (trial, *history.imported.get(trial.number, ())):  # an amended row is still the same row
+            alike[form.state, _content(form, names)].append(trial.number)
+    fresh = []
+    for row in rows:
+        matches = alike.get((row.state, _content(row, names)), [])
+        while matches and matches[-1] not in unpaired:
+            matches.pop()
+        if matches:
+            del unpaired[matches.pop()]
+        else:
+            fresh.append(row)
+    return fresh, list(unpaired.values())
 
 
-def _fills_in(row: "Row", trial: Trial, names: set[str]) -> bool:
-    if trial.state == "pending":
-        return row.state != "pending"
-    known = names & trial.metrics.keys()
-    return row.state == "complete" and all(row.metrics.get(name) == trial.metrics[name] for name in known)
+def _content(record: "Row | Trial", names: Set[str]) -> Hashable:
+    """The point, as text because 1, 1.0 and True are three choices, and the results of those names."""
+    results = record.metrics.items() if record.state == "complete" else ()
+    return repr(sorted(record.point.items())), frozenset(item for item in results if item[0] in names)
 
 
 def to_columns(history: History, search: Search, off: object = None) -> dict[str, list[Any]]:

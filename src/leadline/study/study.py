@@ -266,8 +266,8 @@ class Study:
             params: One point, which gives floats; or a list or data frame of points, which gives arrays.
             metric: Which result, where there are several.
         """
-        if hasattr(params, "to_dict"):  # a data frame, or one row of it
-            params = params.to_dict("records") if params.ndim == 2 else params.to_dict()
+        if hasattr(params, "columns"):  # a data frame, which may hold results and notes too
+            params = params.filter(list(self.space.parameters)).to_dict("records")
         several = _are_several(params)
         points = [self.space.check(each) for each in (params if several else [params])]
         prediction = self._ledger.answer(lambda search: search.predict(points, metric))
@@ -329,6 +329,6 @@ class Study:
 
 def _are_several(params: Any) -> bool:
     """Tells a list of points from the one point of a list space."""
-    if isinstance(params, Mapping | str) or not hasattr(params, "__len__"):
+    if hasattr(params, "keys") or isinstance(params, str) or not hasattr(params, "__len__"):
         return False
     return all(isinstance(each, Mapping | list) or getattr(each, "ndim", 0) == 1 for each in params)
