@@ -95,7 +95,11 @@ def test_a_run_without_any_success_exits_with_1(run):
 
 
 def test_limits_on_time_and_memory_fail_the_trial(run):
-    program = "import time\nn = int(sys.argv[2]); hog = b'x' * (n == 1) * 400_000_000; time.sleep(60 * (n < 2)); print('leadline: 1')"
+    program = """import time
+number = int(sys.argv[2])
+hog = b"x" * (number == 1) * 400_000_000
+time.sleep(60 * (number < 2))
+print("leadline: 1")"""
     trials = run(program, 'n_calls = 3\nworkers = 3\ntrial_seconds = 3\ntrial_memory = "250MB"')
     assert [trial["state"] for trial in trials] == ["failed", "failed", "complete"]
     assert "trial_seconds" in trials[0]["reason"] and "memory" in trials[1]["reason"]
@@ -120,14 +124,19 @@ def test_read_follows_a_curve_where_it_has_a_step(run):
 
 
 def test_a_hopeless_program_is_ended_from_its_printed_curve(run):
-    program = """import json, time
+    program = """import fcntl, json, subprocess, time
 hopeless = int(sys.argv[2]) == 9
+if hopeless:
+    fcntl.flock(lock := open("lock", "w"), fcntl.LOCK_EX)
+    subprocess.Popen(["sleep", "60"], stdin=lock, start_new_session=True)
+if int(sys.argv[2]) == 10:
+    fcntl.flock(open("lock", "w"), fcntl.LOCK_EX | fcntl.LOCK_NB)  # fails if the stopped trial's child lives on
 for step in range(1, 10):
     print("leadline:", json.dumps({"step": step, "value": 100 * hopeless - int(sys.argv[2]) + 1 / step}))
     if hopeless and step == 8:
         time.sleep(60)"""
-    trials = run(program, 'n_calls = 10\nmax_steps = 9\nearly_stopping = "median"\ntrial_seconds = 20')
-    assert [trial["state"] for trial in trials] == ["complete"] * 9 + ["stopped"]
+    trials = run(program, 'n_calls = 11\nmax_steps = 9\nearly_stopping = "median"\ntrial_seconds = 20')
+    assert [trial["state"] for trial in trials] == ["complete"] * 9 + ["stopped", "complete"]
     assert trials[0]["metrics"] == {"value": 1 / 9}
 
 

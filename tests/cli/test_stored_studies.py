@@ -1,6 +1,12 @@
 import io
 import json
 import os
+import re
+import signal
+import subprocess
+import sys
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
 
 import openpyxl
@@ -117,3 +123,16 @@ def test_export_writes_json_and_never_over_the_study(leadline, asked):
 def test_report_writes_a_page(leadline, asked):
     leadline("report", "study.db", "-o", "report.html")
     assert "<html" in Path("report.html").read_text(encoding="utf-8")
+
+
+def test_dashboard_serves_the_study_until_it_is_interrupted(asked):
+    command = [sys.executable, "-m", "leadline", "dashboard", "study.toml", "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            port = int(re.search(r"127.0.0.1:(\d+)", server.stdout.readline())[1])
+            with closing(HTTPConnection("127.0.0.1", port, 30)) as connection:
+                connection.request("GET", "/")
+                assert b"<html" in connection.getresponse().read()
+        finally:
+            server.send_signal(signal.SIGINT)
+        assert "Traceback" not in server.communicate(timeout=30)[1]

@@ -27,6 +27,7 @@ LAST = '"sgd" } }\n'
         ("n_calls = 3", 'n_calls = "3"', "n_calls is '3', but must be a whole number"),
         ("n_calls = 3", "n_calls = true", "n_calls is True"),
         ("n_calls = 3", 'surrogate = "randon"', "Did you mean 'random'"),
+        ("n_calls = 3", 'storage = "data\\runs.db"', "backslash in single quotes"),
         ("log =", "logg =", "space.lr: .*'logg'.*Did you mean 'log'"),
         ('"float", low = 1e-5', '"flaot", low = 1e-5', "space.lr: .*Did you mean 'float'"),
         ("low = 1e-5", 'low = "1e-5"', "space.lr: low"),
@@ -85,3 +86,10 @@ def test_the_template_of_init_runs_once_its_program_exists(leadline, write):
     with open("study.toml") as file:
         write("study.toml", file.read().replace('"python"', "PYTHON"))
     assert "1 complete" in leadline("run", "--n-calls", 1).out
+
+
+@pytest.mark.parametrize("line", ["storage = URL", 'storage = ["URL"]', 'storage = "URL" x'])
+@pytest.mark.parametrize("url", ["postgresql://me:hunter2@db/runs", "postgresql://db/runs?password=hunter2"])
+def test_a_message_never_shows_a_password(leadline, write, line, url):
+    write("study.toml", f"{line.replace('URL', url)}\n{GOOD}")
+    assert "hunter2" not in leadline("run", "study.toml", expect=2).err + leadline("run", url, expect=2).err

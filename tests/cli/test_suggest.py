@@ -119,7 +119,7 @@ def test_a_sheet_that_lists_every_experiment_is_its_own_library(leadline, write)
 
 def test_init_tells_settings_from_results_counters_descriptors_and_remarks(leadline, write):
     rows = [
-        f"{n + 1};2026-03-{n + 1:02};{('L1', 'L2', 'None')[n % 3]};{(4, 5, 6)[n % 3]},5;{20 + n * 7 % 50},5;THF;{n},1;x{n}"
+        f"{n + 1};2026-03-{n + 1:02};{('L1;4', 'L2;5', 'None;6')[n % 3]},5;{20 + n * 7 % 50},5;THF;{n},1;x{n}"
         for n in range(24)
     ]
     header = "No.;Day;Ligand;Cone angle;T (°C);Solvent;Yield;Notes"

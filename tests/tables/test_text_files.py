@@ -153,7 +153,7 @@ def test_a_parameter_that_is_off_is_absent_whatever_its_cell_holds(read, text_fi
     space = {"heat": Choice(["on", "off"]), "power": Float(0, 9, when={"heat": "on"})}
     rows = read(text_file("heat,power,yield\non,2,1\noff,,2\noff,-,3\noff,4,4\n"), space)
     assert [row.point for row in rows] == [{"heat": "on", "power": 2.0}, *[{"heat": "off"}] * 3]
-    with pytest.raises(LeadlineError, match="row 2, column 'power'.*'-' is not a number"):
+    with pytest.raises(LeadlineError, match=r"row 2, column 'power'.*'-' is not a number"):
         read(text_file("heat,power,yield\non,-,1\n"), space)
 
 

@@ -4,12 +4,14 @@ Nothing heavy is imported before the arguments are parsed, so that --help answer
 """
 
 import os
+import re
 import sys
 from importlib import import_module
 
 from leadline.cli.arguments import parse
 
 DONE, RUN_FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+_PASSWORD = r"(://[^:/@\s]*:(?=\S*@)|password=)(?:\S*(?=@)|[^&\s\"']*)"  # a quoted line of the study file may hold one
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -29,7 +31,7 @@ def main(argv: list[str] | None = None) -> int:
     except BrokenPipeError:  # `leadline show | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (LeadlineError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print("Error:", re.sub(_PASSWORD, r"\1***", str(error)), file=sys.stderr)
         return RUN_FAILED if isinstance(error, RunFailed) else BAD_INPUT
     return DONE
 

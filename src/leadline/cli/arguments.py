@@ -181,7 +181,7 @@ def build() -> tuple[ArgumentParser, dict[str, _Parser]]:
 
     dashboard = command("dashboard", "export", "serve the same page, live", "leadline dashboard study.db --port 8080")
     dashboard.stored_study()
-    dashboard.add_argument("--port", type=int, help="the port to listen on")
+    dashboard.add_argument("--port", type=int, help="on 127.0.0.1; 0 takes any free one")
 
     completion = command(
         "completion",

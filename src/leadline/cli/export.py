@@ -55,6 +55,4 @@ def dashboard(arguments: Namespace) -> None:
     """Serves the page until it is interrupted."""
     from leadline.dashboard import serve
 
-    if arguments.port is not None and not 0 <= arguments.port <= 65535:
-        raise InvalidValue(f"--port is {arguments.port}, but must be from 0 to 65535.")
     serve(*storage_and_name(arguments), **({} if arguments.port is None else {"port": arguments.port}))

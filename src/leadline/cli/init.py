@@ -68,8 +68,8 @@ def _for_sheets(arguments: Namespace, out: Path) -> Iterator[str]:
             yield f"{role} = {_toml(names[0] if len(names) == 1 else names)}"
     yield '# constraints = ["purity >= 95", "a + b + c == 100"]  # put a name with spaces in `backticks`'
     yield "# noise = true  # lets an experiment be suggested again, as a replicate"
-    if table.grid.sheet is not None and len(arguments.sheets) == 1:
-        yield f"sheet = {_toml(table.grid.sheet)}"
+    if table.grid.sheet is not None:
+        yield f"{'' if arguments.sheet else '# '}sheet = {_toml(table.grid.sheet)}  # needed where several sheets fit"
     results = [guess.values for guess in guesses if guess.role != "setting"]
     waiting = sum(all(value is None for value in row) for row in zip(*results, strict=True))
     if waiting > max(100, len(results[0]) / 2) and len(arguments.sheets) == 1:

@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from leadline.cli.show import print_standing
 from leadline.cli.study_file import StudyFile
-from leadline.errors import InvalidValue
+from leadline.errors import InvalidValue, RunFailed, StorageError
 from leadline.running.command import Command
 
 
@@ -21,5 +21,8 @@ def run(arguments: Namespace) -> None:
     except InvalidValue as error:
         raise InvalidValue(f"{file.path}: {error}") from error
     with file.stored_study() as study:
-        print(study.optimize(command, **file.run_options()).message)
+        try:
+            print(study.optimize(command, **file.run_options()).message)
+        except StorageError as error:  # such as a full disk: the input was not to blame
+            raise RunFailed(str(error)) from error
         print_standing(study)

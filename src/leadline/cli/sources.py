@@ -45,10 +45,17 @@ class SheetStudy:
         candidates = file.keys.get("candidates")
         if len({path.resolve() for path in paths}) < len(paths):
             raise InvalidValue("A sheet is named twice, which would count each of its rows twice. Name it once.")
-        self.rows = {path: read_results(path, file.space, file.goal, self.sheet) for path in paths}
+        try:
+            self.rows = {path: read_results(path, file.space, file.goal, self.sheet) for path in paths}
+        except InvalidValue as error:
+            if file.keys.keys() & {"minimize", "maximize"} or "'value'" not in str(error):
+                raise
+            raise InvalidValue(
+                f'{error} {file.path} names no result: add a line such as maximize = "yield".'
+            ) from error
         self.own_library = next((path for path in paths if candidates and path.resolve() == candidates.resolve()), None)
         """The sheet that lists every possible experiment. Its blank rows are there to choose from, not under way."""
-        self.library = Library(candidates, file.space, self.own_library and self.sheet) if candidates else None
+        self.library = candidates and Library(candidates, file.space, self.sheet if self.own_library else None)
         # A fixed seed, so that the same sheet gives the same suggestions, and the first design goes on where it was.
         self.study = file.study(random_seed=0, candidates=self.library)
         self.study.add_rows(
@@ -58,7 +65,7 @@ class SheetStudy:
 
 def settings(flags: Sequence[str], space: Space) -> dict[str, Any]:
     """Parameters given as NAME=VALUE, or as a JSON object."""
-    values = {}
+    values: dict[str, Any] = {}
     for flag in flags:
         if flag.lstrip().startswith("{"):
             values |= from_json(flag)

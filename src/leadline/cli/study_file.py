@@ -1,5 +1,6 @@
 """Reads and checks a study file. Its keys are the keywords of `Study` and of `Study.optimize`."""
 
+import os
 import re
 import tomllib
 from argparse import Namespace
@@ -78,6 +79,8 @@ class StudyFile:
     @classmethod
     def read(cls, arguments: Namespace) -> "StudyFile":
         """The file that `arguments.study` names."""
+        if "://" in arguments.study:
+            raise InvalidValue("A study file is needed here, not a URL. Give the URL as its key `storage`.")
         path = Path(arguments.study)
         keys = _load(path)
         try:
@@ -88,9 +91,9 @@ class StudyFile:
         except LeadlineError as error:
             raise InvalidValue(f"{path}: {error}") from error
         storage = keys.get("storage", "study.db")
-        keys["storage"] = storage if "://" in storage else path.parent / Path(storage).expanduser()
+        keys["storage"] = storage if "://" in storage else path.parent / os.path.expanduser(storage)
         if "candidates" in keys:
-            keys["candidates"] = path.parent / Path(keys["candidates"]).expanduser()
+            keys["candidates"] = path.parent / os.path.expanduser(keys["candidates"])
         flags = {key: value for key, value in vars(arguments).items() if key in _KEYS and value is not None}
         return cls(path, keys | flags, space, goal)
 
@@ -119,7 +122,7 @@ def is_study_file(name: str) -> bool:
 
 
 def _load(path: Path) -> dict[str, Any]:
-    if "://" in str(path) or path.suffix.lower() in (".db", ".csv", ".tsv", ".xlsx", ".xls"):
+    if path.suffix.lower() in (".db", ".csv", ".tsv", ".xlsx", ".xls"):
         raise InvalidValue(f"{path.name} is not a study file. Give the .toml file first; `leadline init` writes one.")
     require_file(path, MAX_BYTES)
     text = path.read_text(encoding_of(path), errors="replace")
@@ -166,6 +169,10 @@ def _check_keys(keys: dict[str, Any]) -> None:
             msgspec.convert(value, kind)
         except msgspec.ValidationError:
             raise InvalidValue(f"{key} is {value!r:.200}, but must be {description}.") from None
+        if key in ("storage", "candidates") and re.search(
+            "[\0-\x1f]", value
+        ):  # "data\runs.csv" holds a carriage return
+            raise InvalidValue(f"{key} is {value!r:.200}. Put text that holds a backslash in single quotes.")
     if not keys.get("space"):
         raise InvalidValue(f"There are no parameters. Add the line [space], and below it x = {_PARAMETER}.")
 

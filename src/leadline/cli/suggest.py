@@ -44,14 +44,14 @@ def suggest(arguments: Namespace) -> None:
     table = [list(rows[0]), *(list(row.values()) for row in rows)]
     if new_sheet:
         write_table(new_sheet, table)
-        note(f"Started {new_sheet} with {len(rows)} rows.")
+        note(f"Started {new_sheet}.")
     elif arguments.append:
-        note(f"Added {len(rows)} rows to {paths[-1]}. The file as it was: {_append(sheets, paths[-1], points, rows)}")
+        note(f"Appended to {paths[-1]}. The file as it was: {_append(sheets, paths[-1], points, rows)}")
     if out:
         if out.is_file():  # it may hold results by now
             note(f"The earlier {out} is now {back_up(out)}")
         write_table(out, table)
-        note(f"Wrote {len(rows)} rows to {out}.")
+        note(f"Wrote {out}.")
     if sys.stdout.isatty():
         print_table([{name: cell for name, cell in row.items() if name not in file.goal.results} for row in rows])
     else:
@@ -64,7 +64,7 @@ def _next_points(sheets: SheetStudy, count: int, fixed: Point) -> list[Point]:
     try:
         points = [trial.point for trial in study.ask_batch(count, fixed or None)]
     except SpaceExhausted as error:
-        hint = "Widen the space, ask for fewer, or set noise = true to allow replicates."
+        hint = "Or ask for fewer."
         if sum(trial.state == "pending" for trial in known) > len(known) / 2:
             hint = "Rows with blank results count as under way. To choose among them, give the sheet as candidates."
         raise SpaceExhausted(f"{error} {hint}") from error

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+import time
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
@@ -15,6 +16,7 @@ from leadline.errors import Abandon, InvalidValue
 from leadline.running import Fail, current_trial, report
 from leadline.running.command_line import check_placeholders, check_program, fill, locate
 from leadline.running.command_output import MARKER, Reports, compile_patterns
+from leadline.running.trees import GONE, Tree, kill, members
 from leadline.search import Goal
 from leadline.space import Space
 
@@ -54,10 +56,12 @@ class Command:
         saved = trial.folder.absolute()
         stdout, stderr = saved / "stdout.txt", saved / "stderr.txt"
         own = {"trial.number": trial.number, "trial.seed": trial.seed, "trial.folder": str(saved)}
-        process = self._start(fill(self.template, {**own, **params}, self.names), params)
+        mark = f"LEADLINE_TRIAL_{os.urandom(8).hex()}"  # by which the program's own children are found
+        words = fill(self.template, {**own, **params}, self.names)
+        process = self._start(words, {"LEADLINE_PARAMS": json.dumps(dict(params)), mark: "1"})
         reports = Reports(self.patterns, self.objectives)
         wanted = b"" if "step" in self.patterns else MARKER.encode()
-        with closing(_follow(process, stdout, stderr, wanted)) as output:
+        with closing(_follow(process, Tree(process.pid, mark), stdout, stderr, wanted)) as output:
             for text in output:
                 for step, result in reports.curve_points(text):
                     report(result, step=step)
@@ -67,9 +71,9 @@ class Command:
             raise Fail(f"{_ending(process.returncode)}{_last_words(stderr)} (see {stderr})")
         return reports.final_result(stdout, stderr)
 
-    def _start(self, words: list[str], params: Mapping[str, Any]) -> subprocess.Popen[bytes]:
+    def _start(self, words: list[str], variables: Mapping[str, str]) -> subprocess.Popen[bytes]:
         # Unbuffered, or a Python program's curve would arrive only when it is too late to stop it.
-        environment = {"PYTHONUNBUFFERED": "1", **os.environ, "LEADLINE_PARAMS": json.dumps(dict(params))}
+        environment = {"PYTHONUNBUFFERED": "1", **os.environ, **variables}
         try:
             return subprocess.Popen(
                 [locate(words[0], self.folder), *words[1:]],
@@ -84,7 +88,9 @@ class Command:
             raise Abandon(f"{words[0]!r} could not be started: {error.strerror}. Check its #! line") from error
 
 
-def _follow(process: subprocess.Popen[bytes], stdout: Path, stderr: Path, wanted: bytes) -> Generator[str, None, None]:
+def _follow(
+    process: subprocess.Popen[bytes], tree: Tree, stdout: Path, stderr: Path, wanted: bytes
+) -> Generator[str, None, None]:
     """Saves both streams, and gives the runs of whole lines that hold `wanted`. Closing it ends the program."""
     arrived: SimpleQueue[bytes | OSError | None] = SimpleQueue()
 
@@ -100,8 +106,10 @@ def _follow(process: subprocess.Popen[bytes], stdout: Path, stderr: Path, wanted
 
     def wait() -> None:
         process.wait()
+        copiers[0].join(_GRACE_SECONDS / 2)  # a child such as `tee` may still be passing the result on
+        _end(tree)  # and another may hold the pipes open for ever
         for copier in copiers:
-            copier.join(_GRACE_SECONDS)  # a child that it left behind may hold the pipe open for ever
+            copier.join(_GRACE_SECONDS)
         arrived.put(None)
 
     copiers = [
@@ -117,10 +125,21 @@ def _follow(process: subprocess.Popen[bytes], stdout: Path, stderr: Path, wanted
                 raise Abandon(f"the output could not be saved: {lines}")
             yield lines.decode(errors="replace")
     finally:
-        process.terminate()  # it may want to save its work; does nothing if it has ended
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(_GRACE_SECONDS)
-        process.kill()
+        if waiter.is_alive():
+            _end(tree)
+
+
+def _end(tree: Tree) -> None:
+    """Ends a program and all that it has started, with a moment for them to save their work."""
+    alive = members([tree])
+    for process in alive:
+        with suppress(*GONE):
+            process.terminate()
+    deadline = time.monotonic() + _GRACE_SECONDS
+    while alive and time.monotonic() < deadline:
+        time.sleep(0.02)
+        alive = members([tree])
+    kill([tree] if alive else [])
 
 
 def _copy(stream: IO[bytes], path: Path, on_lines: Callable[[bytes], None]) -> None:

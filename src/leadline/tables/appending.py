@@ -5,9 +5,9 @@ import re
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
+from html import escape
 from pathlib import Path
 from typing import Any
-from xml.sax.saxutils import escape
 
 from leadline.errors import InvalidValue
 from leadline.tables.cells import column_letters, is_blank, parse_number

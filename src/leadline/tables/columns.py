@@ -34,9 +34,9 @@ class BadCell(Exception):
 
 
 class Problem(NamedTuple):
-    """A cell that cannot be read, by its index among the rows that were read."""
+    """A cell that cannot be read. `row` counts the rows that were read, from 0."""
 
-    index: int
+    row: int
     cell: Any
     why: str
 

@@ -89,7 +89,8 @@ class Library:
         title = text_of(reading.table.header[0])
         if not title or 0 in reading.columns.values() or fold(title) in map(fold, results):
             return [{"candidate_row": number} for number in numbers]
-        wanted, cells = set(numbers), {}
+        wanted = set(numbers)
+        cells: dict[int, str] = {}
         for block in reading.table.blocks([0]):
             cells |= {n: text_of(cell) for n, cell in zip(block.numbers, block.columns[0], strict=True) if n in wanted}
         return [{"candidate_row": number, title: cells.get(number or 0)} for number in numbers]
@@ -111,9 +112,9 @@ class _Reading:
         columns = zip(self.readers.values(), self.values.T, strict=True)
         settle_together([(r, values) for r, values in columns if isinstance(r, NumberColumn)], self.table.separator)
 
-        self.used = ~np.isnan(self.values).all(axis=1)
+        self.used: NDArray[np.bool_] = ~np.asarray(np.isnan(self.values).all(axis=1))
         units = self._row_of_units()
-        problems = {(p.index, name): p.why for name, r in self.readers.items() for p in r.problems if p.index != units}
+        problems = {(p.row, name): p.why for name, r in self.readers.items() for p in r.problems if p.row != units}
         self._fill_in_settings()
         blank = self._blank_settings()
         off = np.isnan(self.settings) & self.used[:, None] & ~blank
@@ -148,10 +149,8 @@ class _Reading:
     def _row_of_units(self) -> int | None:
         """The first row that is not blank, if it has no value at all, and only words where numbers go."""
         firsts = [(reader, reader.problems[0]) for reader in self.readers.values() if reader.problems]
-        row = min((problem.index for _, problem in firsts), default=0)
-        cells = [
-            problem.cell for reader, problem in firsts if problem.index == row and isinstance(reader, NumberColumn)
-        ]
+        row = min((problem.row for _, problem in firsts), default=0)
+        cells = [problem.cell for reader, problem in firsts if problem.row == row and isinstance(reader, NumberColumn)]
         are_words = all(isinstance(cell, str) and not re.match(r"[-+<>~.,\s]*\d", cell) for cell in cells)
         return row if cells and are_words and not self.used[: row + 1].any() else None
 

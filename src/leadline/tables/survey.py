@@ -1,5 +1,6 @@
 """A first guess at what each column of a sheet is, for a person to check."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,8 +8,6 @@ from datetime import date, time
 from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any, Literal
-
-import numpy as np
 
 from leadline.errors import InvalidValue
 from leadline.tables.cells import Unreadable, fold, is_blank, text_of
@@ -54,7 +53,8 @@ def survey(
     paths: Sequence[Path], sheet: str | None, maximize: Sequence[str], minimize: Sequence[str]
 ) -> tuple[Sheet, list[Guess]]:
     """The first file's table, and a guess for each named column. The results are guessed too, unless they are given."""
-    first = open_sheet(paths[0], [*maximize, *minimize], sheet)
+    given = [*maximize, *minimize]
+    first = open_sheet(paths[0], given, sheet)
     names = list(dict.fromkeys(filter(None, map(text_of, first.header))))
     rows: list[tuple[Any, ...]] = []
     for table in [first, *(open_sheet(path, names, sheet) for path in paths[1:])]:
@@ -67,12 +67,11 @@ def survey(
     guesses = _typed({name: [row[i] for row in rows] for i, name in enumerate(names)}, first.separator)
     if len(guesses) < 2:
         raise InvalidValue(f"{first} has only the columns {names}. It needs one for each setting and each result.")
-    for role, given in (("maximize", maximize), ("minimize", minimize)):
-        for index in find_columns(first, given, given).values():
-            guesses[names.index(text_of(first.header[index]))].role = role  # type: ignore[assignment]
+    for name, index in find_columns(first, given, given).items():
+        guesses[names.index(text_of(first.header[index]))].role = "maximize" if name in maximize else "minimize"
     for guess in guesses:
         guess.doubt = _doubt(guess)
-    if not maximize and not minimize:
+    if not given:
         _guess_results(guesses)
     for name in _under_a_heading_of_results(first):
         guesses[names.index(name)].doubt = _MEASURED
@@ -81,20 +80,20 @@ def survey(
 
 
 def _typed(cells: dict[str, list[Any]], separator: str | None) -> list[Guess]:
-    readers = {name: NumberColumn(name) for name in cells}
-    numbers = {name: reader.read(cells[name]) for name, reader in readers.items()}
-    words = {name: [problem.index for problem in reader.problems] for name, reader in readers.items()}
-    settle_together([(readers[name], numbers[name]) for name in cells], separator)
-    finite = {name: np.isfinite(values) for name, values in numbers.items()}
-    numeric = {name: finite[name].sum() >= 2 * sum(index > 0 for index in words[name]) for name in cells}
-    numeric = {name: bool(numeric[name] and (finite[name].any() or not words[name])) for name in cells}
-    has_units = any(numeric[name] and words[name][:1] == [0] for name in cells) and not any(
-        numeric[name] and finite[name][:1].any() for name in cells
-    )
-    guesses = []
-    for name, column in cells.items():
-        values = np.where(finite[name], numbers[name], None).tolist() if numeric[name] else _texts(column)
-        guesses.append(Guess(name, values[has_units:], numeric[name]))
+    """A column is numeric if most of it is. The first row may be one of units."""
+    readers = [NumberColumn(name) for name in cells]
+    numbers = [reader.read(column) for reader, column in zip(readers, cells.values(), strict=True)]
+    words = [{problem.row for problem in reader.problems} for reader in readers]
+    settle_together(list(zip(readers, numbers, strict=True)), separator)
+    guesses, units = [], False
+    for name, values, rows in zip(cells, numbers, words, strict=True):
+        found = [value if math.isfinite(value) else None for value in values.tolist()]
+        numeric = not rows or len(found) - found.count(None) > 2 * len(rows - {0})
+        guesses.append(Guess(name, found if numeric else _texts(cells[name]), numeric))
+        units |= numeric and 0 in rows
+    if units and all(guess.values[0] is None for guess in guesses if guess.numeric):
+        for guess in guesses:
+            del guess.values[0]
     return guesses
 
 

@@ -1,7 +1,7 @@
 """Finds the table in a file or a data frame, and gives its columns a block of rows at a time."""
 
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -182,10 +182,12 @@ def _is_word(cell: Any) -> bool:
 def find_columns(table: Table, names: Collection[str], required: Collection[str] = ()) -> dict[str, int]:
     """The column of each name that has one. Letter case and spaces count only where they tell two names apart."""
     namesakes = Counter(map(fold, names))
-    titles = [fold(cell) for cell in table.header]
+    titled = defaultdict(list)
+    for index, cell in enumerate(table.header):
+        titled[fold(cell)].append(index)
     columns = {}
     for name in names:
-        hits = [index for index, title in enumerate(titles) if title == fold(name)]
+        hits = titled[fold(name)]
         if namesakes[fold(name)] > 1:
             hits = [index for index in hits if text_of(table.header[index]) == name]
         if len(hits) > 1:
