@@ -1,3 +1,5 @@
+import asyncio
+import bdb
 import math
 import threading
 import traceback
@@ -39,6 +41,12 @@ def test_an_exception_fails_the_trial_and_the_run_goes_on(study, caplog):
     ]
     assert "3 of this run's 4 trials failed" in result.message
     assert ["Traceback" in message for message in caplog.messages] == [True, False, True]
+
+
+def test_a_cancelled_task_fails_the_trial_and_quitting_the_debugger_ends_the_run(study):
+    with pytest.raises(bdb.BdbQuit):
+        study.optimize(playing(asyncio.CancelledError(), bdb.BdbQuit()))
+    assert states(study) == ["failed", "abandoned"]
 
 
 def test_fail_gives_exactly_its_reason(study):

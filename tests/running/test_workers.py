@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import time
+from multiprocessing.shared_memory import SharedMemory
 
 import psutil
 import pytest
@@ -100,6 +101,23 @@ def test_trial_seconds_kills_the_whole_tree(scripts, tmp_path):
     killed, after = study.trials
     assert (killed.state, after.state) == ("failed", "complete")
     assert "trial_seconds=1" in killed.reason and killed.seconds >= 1
+
+
+def test_a_killed_trial_leaves_no_shared_memory_behind():
+    name = f"leadline-test-{os.getpid()}"
+
+    def objective(params):
+        if params["x"] == 1:
+            memory = SharedMemory(name, create=True, size=1)
+            time.sleep(1)  # for Python's resource tracker to start
+            os._exit(memory.size)
+        return 0
+
+    study = quick(1)
+    study.optimize(objective, n_calls=2, trial_seconds=60)
+    assert "exit status 1" in study.trials[0].reason
+    with pytest.raises(FileNotFoundError):
+        SharedMemory(name)
 
 
 def test_the_time_that_a_worker_takes_to_start_is_not_the_trials():

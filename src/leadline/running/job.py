@@ -162,8 +162,10 @@ def _judge(error: BaseException) -> dict[str, Any]:
         case Fail():
             return {"kind": "failed", "reason": _abridge(str(error)) or "the objective raised Fail"}
     details = {"reason": describe(error), "trace": _trace(error)}
-    if not isinstance(error, Exception | SystemExit | BaseExceptionGroup):
-        return {"kind": "fatal", "error": error, **details}  # such as KeyboardInterrupt
+    name = type(error).__name__  # these are known by name, as their modules are slow or impossible to import
+    is_crash = isinstance(error, Exception | SystemExit) or name in ("CancelledError", "PanicException")
+    if not is_crash or name == "BdbQuit":
+        return {"kind": "fatal", "error": error, **details}  # such as Ctrl-C, or quitting the debugger
     return {"kind": "failed", "error": error if isinstance(error, PLAIN_BUGS) else None, **details}
 
 

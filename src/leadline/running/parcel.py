@@ -52,7 +52,7 @@ def _pack(content: object) -> bytes:
             if isinstance(thing, CodeType):  # cloudpickle would drop the file's name, which tracebacks need
                 return marshal.loads, (marshal.dumps(thing),)
             if isinstance(thing, FunctionType | type | ModuleType):
-                module = thing if isinstance(thing, ModuleType) else sys.modules.get(thing.__module__)
+                module = thing if isinstance(thing, ModuleType) else sys.modules.get(getattr(thing, "__module__", ""))
                 if module and _is_local(module) and module.__name__ not in cloudpickle.list_registry_pickle_by_value():
                     cloudpickle.register_pickle_by_value(module)
                     by_value.append(module)

@@ -44,12 +44,21 @@ def kill(trees: Collection[Tree]) -> None:
     """Looks again after each round, since a process may start another just before it dies."""
     give_up_at = time.monotonic() + KILL_PATIENCE
     while trees and (alive := members(trees)):
+        is_last = time.monotonic() > give_up_at
         for process in alive:
             with suppress(*GONE):
-                process.kill()
-        if time.monotonic() > give_up_at:
+                if is_last or not _is_janitor(process):
+                    process.kill()
+        if is_last:
             return
         time.sleep(0.005)
+
+
+def _is_janitor(process: psutil.Process) -> bool:
+    """multiprocessing's or joblib's, which frees the shared memory of those who were killed, and then exits."""
+    with suppress(psutil.AccessDenied):
+        return any("resource_tracker import main" in word for word in process.cmdline())
+    return False
 
 
 class Scale:
