@@ -20,7 +20,7 @@ def report_rounds(metric: str | None = None, *, every: int = 1) -> Any:
 
     class ReportRounds(TrainingCallback):
         def after_iteration(self, model: Any, epoch: int, evals_log: Any) -> bool:
-            curves = next(reversed(evals_log.values()), {})
+            curves: dict[str, list[Any]] = next(reversed(evals_log.values()), {})
             rounds.report(epoch + 1, {name: curve[-1] for name, curve in curves.items()})
             return False
 

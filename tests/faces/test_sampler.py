@@ -290,3 +290,9 @@ def test_one_sampler_serves_several_studies():
 def test_a_keyword_of_another_sampler_is_refused_with_ours():
     with pytest.raises(ll.LeadlineError, match="Did you mean 'n_initial'"):
         LeadlineSampler(n_startup_trials=3)
+
+
+def test_on_ranges_alone_it_proposes_what_a_study_does():
+    space = {"x": ll.Float(-5, 5), "y": ll.Float(1e-4, 1, log=True)}
+    result = ll.bayes_optimize(lambda params: bowl(optuna.trial.FixedTrial(params)), space, n_calls=10, random_seed=0)
+    assert [trial.params for trial in run(bowl, 10).trials] == [trial.params for trial in result.study.trials]

@@ -93,6 +93,7 @@ def test_any_distribution_is_searched_by_its_quantiles(distribution):
     [
         ({"space": {"a": (1, 10)}}, "could mean Int"),
         ({"space": {"c": "rbf"}}, r"write \['rbf'\]"),
+        ({"space": {"a": (0.1, 10, "log-uniform")}}, "scikit-optimize's"),
         ({"space": {"a": []}}, "is empty"),
         ({"space": [(0, 1)]}, "list of dicts"),
         ({"space": {"a": ll.Fidelity(1, 9)}}, "Use a Study"),

@@ -84,6 +84,8 @@ def _parameter(name: str, item: Any, rng: np.random.RandomState) -> Parameter:
         raise InvalidValue(f"{name} is a Fidelity, but BayesSearchCV compares all candidates in full. Use a Study.")
     if isinstance(item, Float | Int | Choice):
         return item
+    if type(item).__module__.startswith("skopt.") or (isinstance(item, tuple) and _is_skopt_range(item)):
+        raise InvalidType(f"{name}={item!r} is scikit-optimize's. Write Float or Int (with log=True), or Choice.")
     if hasattr(item, "rvs"):
         return _from_distribution(item, rng)
     if isinstance(item, range) and len(item) > 2:
@@ -98,6 +100,10 @@ def _parameter(name: str, item: Any, rng: np.random.RandomState) -> Parameter:
     if not (values := list(item)):
         raise InvalidValue(f"{name}={item!r} is empty. Give it at least one value.")
     return _from_values(values)
+
+
+def _is_skopt_range(item: tuple[Any, ...]) -> bool:
+    return len(item) in (3, 4) and is_number(item[0]) and str(item[2]) in ("uniform", "log-uniform")
 
 
 def _from_distribution(distribution: Any, rng: np.random.RandomState) -> Parameter:

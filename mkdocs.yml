@@ -1,0 +1,73 @@
+site_name: Leadline
+site_description: Bayesian optimization for evaluations that take minutes to days
+strict: true
+use_directory_urls: false  # so that site/index.html opens from a disk
+
+theme:
+  name: material
+  font: false
+  features: [navigation.sections, content.code.copy]
+  palette:
+    - { media: "(prefers-color-scheme: light)", scheme: default, primary: blue grey }
+    - { media: "(prefers-color-scheme: dark)", scheme: slate, primary: blue grey }
+
+nav:
+  - index.md
+  - tutorial.md
+  - Jobs:
+      - scikit-learn.md
+      - optuna.md
+      - boosting.md
+      - command.md
+      - lab.md
+      - real-problems.md
+      - clusters.md
+      - plots.md
+      - migrating.md
+  - Parts:
+      - spaces.md
+      - studies.md
+      - running.md
+      - storage.md
+      - sheets.md
+      - toolbox.md
+      - extending.md
+  - Background:
+      - search.md
+      - benchmarks.md
+      - wrong-tool.md
+  - reference.md
+  - contributing.md
+
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+
+markdown_extensions:
+  - tables
+  - toc: { permalink: true }
+  - pymdownx.arithmatex: { generic: true }
+  - pymdownx.highlight
+  - pymdownx.superfences
+
+hooks: [docs/formulas.py]
+exclude_docs: |
+  *.py
+  __pycache__/
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            heading_level: 3
+            show_root_heading: true
+            show_source: false
+            show_bases: false
+            members_order: source
+            merge_init_into_class: true
+            separate_signature: true
+            filters: ["!^_"]
