@@ -1,7 +1,6 @@
 """What the page asks of a study, as plain data. A report holds the answers; the dashboard gives them on request."""
 
 import json
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -74,7 +73,7 @@ def as_json(answer: Any) -> str:
 
 def _cell(parameter: Parameter, value: Any) -> Any:
     """A number stays one, so that it sorts as one."""
-    return value if type(value) in (int, float) and math.isfinite(value) else setting(parameter, value)
+    return value if type(value) in (int, float) else setting(parameter, value)
 
 
 def _plain(array: Any) -> Any:

@@ -29,7 +29,7 @@ def document(title: str, answers: dict[str, Any], live: bool) -> str:
     allowed = " ".join(f"'sha256-{b64encode(sha256(script.encode()).digest()).decode()}'" for script in inline)
     policy = (
         "default-src 'none'; base-uri 'none'; form-action 'none'; style-src 'unsafe-inline'; img-src data: blob:;"
-        f" script-src {allowed} 'unsafe-eval'"  # Plotly's WebGL layer compiles its drawing commands
+        f" script-src {allowed}"
     )
     return Template(read("index.html")).substitute(
         title=escape(title),

@@ -29,12 +29,13 @@ def name_of(space: Space, column: int) -> str:
     return list(space.parameters)[column]
 
 
-def labels(space: Space, column: int, values: Array, longest: int = 40) -> list[str]:
-    """A parameter's values as text."""
-    parameter = space.parameters[name_of(space, column)]
-    if isinstance(parameter, Choice):
-        return [literal(setting(parameter, parameter.labels[int(value)]), longest) for value in values]
-    return [number(value) for value in values.tolist()]
+def choice_ticks(space: Space, column: int) -> tuple[Array, list[str]]:
+    """The indices and the labels of a choice's values; of every few where there are many."""
+    choice = space.parameters[name_of(space, column)]
+    assert isinstance(choice, Choice)
+    stride = -(-len(choice.labels) // MOST_LABELS)
+    text = [literal(setting(choice, label), 16) for label in choice.labels[::stride]]
+    return np.arange(0.0, len(choice.labels), stride), text
 
 
 def parameter_axis(space: Space, column: int, margin: float = 0.04) -> Spec:
@@ -42,8 +43,8 @@ def parameter_axis(space: Space, column: int, margin: float = 0.04) -> Spec:
     cube, name = space.cube, name_of(space, column)
     low, high, axis = float(cube.low[column]), float(cube.high[column]), {"title": {"text": literal(name, 40)}}
     if isinstance(space.parameters[name], Choice):
-        ticks = np.arange(0, high + 1, high // MOST_LABELS + 1)
-        return axis | {"range": [-0.5, high + 0.5], "tickvals": ticks, "ticktext": labels(space, column, ticks, 16)}
+        ticks, text = choice_ticks(space, column)
+        return axis | {"range": [-0.5, high + 0.5], "tickvals": ticks, "ticktext": text}
     scale = Scale(bool(cube.log[column]), low, high)
     few = {"tickvals": low + cube.step[column] * np.arange(cube.levels[column])} if cube.levels[column] <= 8 else {}
     return scale.axis(name, margin) | few

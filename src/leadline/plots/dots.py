@@ -13,7 +13,7 @@ from leadline.space.cube import Mask
 
 MOST_HOVER_LINES = 10
 MARKERS: dict[str, Spec] = {
-    "stopped": {"color": VIOLET, "symbol": "triangle-down", "size": 7, "opacity": 0.7},
+    "stopped": {"color": VIOLET, "symbol": "triangle-down", "size": 9, "opacity": 0.7},
     "outside the space": {"color": GREY, "symbol": "square-open", "size": 7},
     "lower fidelity": {"color": BLUE, "symbol": "circle-open", "size": 6, "opacity": 0.7},
     "infeasible": {"color": GREY, "symbol": "circle-open", "size": 7},
@@ -103,6 +103,7 @@ def dots(history: History, shown: Mapping[int, str], x: Array, y: Array, style: 
         if len(chosen := rows[mask[rows]]):
             marker = MARKERS[kind] | ({"size": 4} if len(rows) > 500 and kind != "best" else {})
             marker |= style if style and kind in ("complete", "lower fidelity", "infeasible") else {}
+            marker |= {"size": style["size"]} if style and kind == "Pareto front" else {}
             traces.append({
                 "type": "scatter", "mode": "markers", "name": kind, "marker": marker,
                 "x": x[chosen], "y": y[chosen], "customdata": chosen,

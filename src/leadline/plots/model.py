@@ -14,7 +14,7 @@ from leadline.plots.drawing import (
 from leadline.search import Search
 from leadline.search.explanation import Band, Explanation, explain, result_name, results
 from leadline.search.findings import FEWEST_TRIALS, SOME_SKILL
-from leadline.search.history import ABANDONED, History
+from leadline.search.history import ABANDONED, COMPLETE, History
 from leadline.search.importance import ranked, shares
 from leadline.search.sections import best_first, section
 from leadline.space import Choice
@@ -50,7 +50,7 @@ def importance(search: Search, metric: str | None = None) -> Drawing:
             "tickvals": np.arange(len(ticks)), "ticktext": ticks, "autorange": "reversed", "showgrid": False,
             "tickfont": {"size": 12},
         },
-        "height": 90 + len(ticks) * (20 + 14 * len(models)),
+        "height": max(90 + len(ticks) * (20 + 14 * len(models)), 280),
         "bargap": 0.3,
     }  # fmt: skip
     note = "Each parameter's share of the variation over the whole space, interactions included."
@@ -65,8 +65,8 @@ def effects(search: Search, params: Iterable[str] | None = None, metric: str | N
     columns, order = chosen or ranked(model)[:MOST_EFFECTS], best_first(past, name)
     if not (cuts := {column: cut for column in columns if (cut := section(model, [column], 60, order))}):
         return blank(title, "No trial has had these parameters switched on yet.")
-    y = np.where(past.measured, results(past.trials, name), np.nan)
-    shown = captions(past, some(past, past.measured, MOST_DOTS))
+    y = results(past.trials, name)
+    shown = captions(past, some(past, past.state == COMPLETE, MOST_DOTS))
     scale = _scale(model, [cut.band.middle for cut in cuts.values()])
     traces, layout = [], grid(len(cuts), 230 if len(cuts) > 1 else 340)
     for index, (column, cut) in enumerate(cuts.items()):
@@ -78,7 +78,7 @@ def effects(search: Search, params: Iterable[str] | None = None, metric: str | N
         traces += [trace | panel(index) for trace in (*trials[:-1], *expected, *trials[-1:])]
         layout |= panel_axes(index, parameter_axis(space, column), scale.axis() | {"matches": "y" if index else None})
     note = (
-        f"One parameter moves while the others stay as in trial {order[0]}. Dots are trials, with their own settings."
+        f"One parameter moves while the others stay {_held(past, order[0])}. Dots are trials, with their own settings."
     )
     note += (
         f" These {len(cuts)} of {past.cube.size} matter most." if len(columns) < past.cube.size and not chosen else ""
@@ -106,33 +106,33 @@ def contour(search: Search, x: str | None = None, y: str | None = None, metric: 
     traces += dots(past, shown, past.values[:, columns[0]], past.values[:, columns[1]], ON_COLOUR)
     layout = panel_axes(0, *(parameter_axis(space, column, 0.02) | {"showgrid": False} for column in columns))
     note = f"What the model expects; bright is {'low' if model.sign > 0 else 'high'}."
-    note += f" The other parameters are as in trial {cut.trial}." if past.cube.size > 2 else ""
+    note += f" The other parameters are {_held(past, cut.trial)}." if past.cube.size > 2 else ""
     return Drawing(title, note + _caveat(model), named_once(traces), layout | {"height": 420})
 
 
 def predicted_vs_measured(search: Search, metric: str | None = None) -> Drawing:
     past, name = search.history, result_name(search.history, metric)
     title = f"Predicted against measured {name}"
-    if not (model := _model(search, name)):
+    if not (model := _model(search, name)) or not model.complete.any():
         return blank(title, TOO_EARLY)
-    (middle, low, high), measured = model.left_out, model.measured
+    (middle, low, high), measured = (part[model.complete] for part in model.left_out), model.measured[model.complete]
     scale, covered = _scale(model, [middle]), (low <= measured) & (measured <= high)
     shown, ends = captions(past, model.rows), np.array([scale.low, scale.high])
     traces: list[Spec] = [
         {"type": "scatter", "mode": "lines", "x": ends, "y": ends, "line": {"color": GREY, "width": 1, "dash": "dash"}}
     ]
     for label, chosen, colour in (("within its 95% interval", covered, BLUE), ("outside it", ~covered, AMBER)):
-        rows, band = model.rows[chosen], Band(middle[chosen], low[chosen], high[chosen])
+        rows, band = model.rows[model.complete][chosen], Band(middle[chosen], low[chosen], high[chosen])
         traces.append({
             "type": "scatter", "mode": "markers", "name": label, "x": measured[chosen], "y": band.middle,
-            "marker": {"color": colour, "size": 6}, "error_y": _whiskers(band, "rgba(139, 149, 163, 0.35)", 1),
+            "marker": {"color": colour, "size": 6}, "error_y": _whiskers(band, "rgba(139, 149, 163, 0.25)", 1),
             "customdata": rows, "hovertext": [shown[row] for row in rows.tolist()], "hoverinfo": "text+y",
         })  # fmt: skip
     note = (
-        f"Each result is predicted from the other {len(measured) - 1}. The model explains {max(model.skill, 0):.0%} of"
+        f"Each result is predicted from the other trials alone. The model explains {max(model.skill, 0):.0%} of"
         f" the variation, and {covered.mean():.0%} of the results lie within its 95% intervals."
     )
-    layout = {"xaxis": scale.axis("measured"), "yaxis": scale.axis("predicted"), "height": 380}
+    layout = {"xaxis": scale.axis("measured"), "yaxis": scale.axis("predicted"), "height": 340}
     return Drawing(title, note + scale.note, named_once(traces), layout)
 
 
@@ -189,6 +189,10 @@ def _scale(model: Explanation, expected: list[Array]) -> Scale:
 def _whiskers(band: Band, colour: str, thickness: float) -> Spec:
     reach = {"array": band.high - band.middle, "arrayminus": band.middle - band.low}
     return reach | {"type": "data", "color": colour, "thickness": thickness, "width": 0}
+
+
+def _held(past: History, trial: int) -> str:
+    return f"as in trial {trial}{', as far as the constraints allow' * bool(past.cube.constraints)}"
 
 
 def _caveat(model: Explanation) -> str:

@@ -1,5 +1,7 @@
 """Why the search goes where it goes: its own posterior, the acquisition, and the next point."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from leadline.errors import SpaceExhausted
@@ -9,7 +11,7 @@ from leadline.plots.drawing import GREEN, Drawing, Spec, blank, colour_scale, gr
 from leadline.plots.model import MOST_DOTS, ON_COLOUR, expectation, surface
 from leadline.search import Search, scoring
 from leadline.search.explanation import Band, direction, result_name, results
-from leadline.search.history import ABANDONED, PENDING
+from leadline.search.history import ABANDONED, PENDING, History
 from leadline.search.phrases import setting
 from leadline.search.proposing import MOST_PENDING
 from leadline.search.sections import mesh, sweep
@@ -18,6 +20,24 @@ from leadline.space import Choice
 from leadline.space.constraints import Array
 
 NEXT = {"color": GREEN, "symbol": "diamond", "size": 13, "line": {"color": "#ffffff", "width": 1.5}}
+
+
+class Outlook(NamedTuple):
+    """The search's view of a grid over the free parameters.
+
+    Attributes:
+        doubt: The posterior's deviation, as a share of its peak.
+        worth: The acquisition likewise; NaN where the search has none, or may not go.
+        chosen: The next point's values; NaN if there is none.
+    """
+
+    metric: str
+    columns: list[int]
+    axes: list[Array]
+    band: Band
+    doubt: Array
+    worth: Array
+    chosen: Array
 
 
 def free_columns(search: Search) -> list[int]:
@@ -39,27 +59,23 @@ def posterior(search: Search, metric: str | None = None) -> Drawing:
     x = search.overview().learner.inputs.encode(cube.to_unit(values))
     with one_thread():
         belief, sign = search.belief_about(name)
-        band, worth = Band.of(*belief.posterior.predict(x), belief.warp, sign), _worth(search, values, x)
+        (mean, std), worth = belief.posterior.predict(x), _worth(search, values, x)
     try:
         point = search.propose()[0]
-        chosen = search.space.to_values([point])[0, columns]
-        note = (
-            "Next: " + ", ".join(f"{key} = {setting(search.space.parameters[key], point[key])}" for key in point) + "."
-        )
+        settings = (f"{key} = {setting(search.space.parameters[key], value)}" for key, value in point.items())
+        chosen, note = search.space.to_values([point])[0, columns], f"Next: {', '.join(settings)}."
     except SpaceExhausted:
         chosen, note = np.full(len(columns), np.nan), "No new point is left."
     if not np.isnan(worth).all():
         note += " The acquisition weighs a good expectation against uncertainty, and is shown relative to its peak."
+    band = Band.of(mean, std, belief.warp, sign)
+    outlook = Outlook(name, columns, axes, band, std / (std.max() or 1.0), worth, chosen)
     shown = captions(past, some(past, past.state != ABANDONED, MOST_DOTS))
-    if len(columns) == 1:
-        traces, layout = _line(search, name, columns[0], axes[0], band, worth, y, shown, chosen[0])
-    else:
-        traces, layout = _maps(search, name, columns, axes, band, worth, shown, chosen)
-    return Drawing(title, note, named_once(traces), layout)
+    traces, layout = (_line if len(columns) == 1 else _maps)(past, outlook, y, shown)
+    return Drawing(title, note + " Bright is good, uncertain or promising." * (len(columns) == 2), traces, layout)
 
 
 def _worth(search: Search, values: Array, x: Array) -> Array:
-    """The acquisition as a share of its peak; NaN where the search has none, or may not go."""
     past, parts = search.history, search.settings.parts()
     pending = past.unit[past.state == PENDING][-MOST_PENDING:]
     rng = np.random.default_rng([search.seed, past.position])  # the next proposal's, for the same Thompson draw
@@ -71,28 +87,19 @@ def _worth(search: Search, values: Array, x: Array) -> Array:
     return worth
 
 
-def _line(
-    search: Search,
-    name: str,
-    column: int,
-    x: Array,
-    band: Band,
-    worth: Array,
-    y: Array,
-    shown: dict[int, str],
-    at: float,
-) -> tuple[list[Spec], Spec]:
-    past, apart = search.history, isinstance(search.space.parameters[name_of(search.space, column)], Choice)
+def _line(past: History, outlook: Outlook, y: Array, shown: dict[int, str]) -> tuple[list[Spec], Spec]:
+    name, (column,), (x,), band, _, worth, (at,) = outlook
+    apart = isinstance(past.space.parameters[name_of(past.space, column)], Choice)
     scale, tried = Scale.of(y, direction(past, name), may_log=False), past.values[:, column]
-    room = (scale.high - scale.low) / 2 or np.inf  # for the band, which a warp can make endless
+    room = scale.high - scale.low or np.inf  # for the band, which a warp can make endless
     scale = Scale(False, max(band.low.min(), scale.low - room), min(band.high.max(), scale.high + room))
     traces = [*expectation(x, band, apart), *dots(past, shown, tried, y, {"size": 9, "opacity": 1})]
     curve: Spec = {"type": "scatter", "mode": "lines", "line": {"color": GREEN, "width": 1.5}, "fill": "tozeroy"}
     curve = {"type": "bar", "marker": {"color": GREEN, "opacity": 0.5}} if apart else curve
-    below = [curve | {"name": "acquisition", "x": x, "y": worth, "hoverinfo": "x+y"}] * (not np.isnan(worth).all())
+    below = [] if np.isnan(worth).all() else [curve | {"name": "acquisition", "x": x, "y": worth, "hoverinfo": "x+y"}]
     below += dots(past, shown, tried, np.where(past.measured, np.nan, 0.0))
     layout: Spec = {
-        "xaxis": parameter_axis(search.space, column, 0.015) | {"anchor": "y2"},
+        "xaxis": parameter_axis(past.space, column, 0.015) | {"anchor": "y2"},
         "yaxis": scale.axis(name) | {"domain": [0.3, 1]},
         "yaxis2": {"domain": [0, 0.24], "range": [-0.1, 1.2], "tickvals": [0, 1], "title": {"text": "acquisition"}},
         "height": 460,
@@ -101,42 +108,25 @@ def _line(
         below.append(_next(at, float(np.nan_to_num(np.interp(at, x, worth)))))
         rule = {"type": "line", "x0": at, "x1": at, "y0": 0, "y1": 1, "yref": "paper", "layer": "below"}
         layout["shapes"] = [rule | {"line": {"color": GREEN, "width": 1.5, "dash": "dot"}}]
-    return traces + [trace | {"yaxis": "y2"} for trace in below], layout
+    return named_once(traces + [trace | {"yaxis": "y2"} for trace in below]), layout
 
 
-def _maps(
-    search: Search,
-    name: str,
-    columns: list[int],
-    axes: list[Array],
-    band: Band,
-    worth: Array,
-    shown: dict[int, str],
-    at: Array,
-) -> tuple[list[Spec], Spec]:
-    past, sign = search.history, direction(search.history, name)
-    scale = Scale.of(results(past.trials, name), sign, may_log=False)
-    fields = {
-        f"expected {name}": (
-            band.middle.clip(*((None, scale.high) if sign > 0 else (scale.low, None))),
-            colour_scale(sign, 1.6),
-        ),
-        "uncertainty (± at 95%)": (
-            np.minimum((band.high - band.low) / 2, 2 * (scale.high - scale.low) or np.inf),
-            colour_scale(-1),
-        ),
-        **({} if np.isnan(worth).all() else {"acquisition": (worth, colour_scale(-1))}),
-    }
+def _maps(past: History, outlook: Outlook, y: Array, shown: dict[int, str]) -> tuple[list[Spec], Spec]:
+    name, columns, axes, band, doubt, worth, chosen = outlook
+    scale = Scale.of(y, sign := direction(past, name), may_log=False)
+    expected = np.minimum(band.middle, scale.high) if sign > 0 else np.maximum(band.middle, scale.low)
+    fields = [(f"expected {name}", expected, colour_scale(sign, 1.6)), ("uncertainty", doubt, colour_scale(-1))]
+    fields += [] if np.isnan(worth).all() else [("acquisition", worth, colour_scale(-1))]
+    marks = [*dots(past, shown, past.values[:, columns[0]], past.values[:, columns[1]], ON_COLOUR), _next(*chosen)]
     traces, layout = [], grid(len(fields), 360) | {"annotations": [], "margin": {"t": 28}}
-    for index, (label, (z, colours)) in enumerate(fields.items()):
+    for index, (label, z, colours) in enumerate(fields):
         field = surface(past, columns, axes, z.reshape(len(axes[0]), -1)) | {"colorscale": colours, "showscale": False}
-        marks = [*dots(past, shown, past.values[:, columns[0]], past.values[:, columns[1]], ON_COLOUR), _next(*at)]
         traces += [trace | panel(index) for trace in (field, *marks)]
-        layout |= panel_axes(index, *(parameter_axis(search.space, i, 0.02) | {"showgrid": False} for i in columns))
+        layout |= panel_axes(index, *(parameter_axis(past.space, i, 0.02) | {"showgrid": False} for i in columns))
         place = {f"{key[0]}ref": f"{axis} domain" for key, axis in panel(index).items()}
         heading = {"text": f"<b>{literal(label, 40)}</b>", "x": 0, "y": 1, "yanchor": "bottom", "showarrow": False}
         layout["annotations"].append(heading | place)
-    return traces, layout
+    return named_once(traces), layout
 
 
 def _next(x: float, y: float) -> Spec:

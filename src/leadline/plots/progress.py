@@ -50,7 +50,8 @@ def history(search: Search, by: str = "trial", metric: str | None = None) -> Dra
     if not len(eligible):
         note = ("None is feasible and fully measured yet." if past.measured.any() else "No trial has a result.") + note
     failures = dots(past, shown, x, np.where(past.state == FAILED, 0.0, np.nan))
-    return Drawing(title, note.strip(), *_stacked(panels, failures, {"title": {"text": literal(x_title, 60)}}))
+    x_axis = {"title": {"text": literal(x_title, 60)}, "dtick": 1 if by == "trial" and end < 10 else None}
+    return Drawing(title, note.strip(), *_stacked(panels, failures, x_axis))
 
 
 def learning_curves(search: Search, metric: str | None = None) -> Drawing:

@@ -1,12 +1,13 @@
 """The trials against each other: the Pareto front, and parallel coordinates."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
-from leadline.plots.axes import MOST_LABELS, Scale, columns_of, labels, name_of, round_numbers
+from leadline.plots.axes import Scale, choice_ticks, columns_of, name_of, round_numbers
 from leadline.plots.dots import captions, dots, sample_note, some
-from leadline.plots.drawing import AMBER, Drawing, Spec, blank, colour_scale, literal
+from leadline.plots.drawing import AMBER, BLUE, GREY, VIOLET, Drawing, blank, literal
 from leadline.search import Search
 from leadline.search.answers import front
 from leadline.search.explanation import direction, explain, result_name, results
@@ -16,7 +17,7 @@ from leadline.search.phrases import counted, number
 from leadline.space import Choice
 from leadline.space.constraints import Array
 
-MOST_DOTS, MOST_LINES, MOST_AXES = 1500, 1000, 10
+MOST_DOTS, MOST_LINES, MOST_AXES = 1500, 300, 10
 
 
 def pareto_front(search: Search, x: str | None = None, y: str | None = None) -> Drawing:
@@ -47,57 +48,88 @@ def pareto_front(search: Search, x: str | None = None, y: str | None = None) -> 
 
 
 def parallel_coordinates(search: Search, params: Iterable[str] | None = None, metric: str | None = None) -> Drawing:
+    """Made of plain lines: Plotly's own kind needs WebGL, has no log scale, and cannot say which trial a line is."""
     past, name = search.history, result_name(search.history, metric)
     columns = list(range(past.cube.size)) if params is None else columns_of(search.space, params)
     y, sign = results(past.trials, name), direction(past, name)
     if not (complete := (past.state == COMPLETE) & ~np.isnan(y)).any():
         return blank("Parallel coordinates", f"No trial is complete with a result {name} yet.")
     rows = some(past, complete, MOST_LINES)
-    note = f"Each line is a complete trial, brighter for a {'lower' if sign > 0 else 'higher'} {name}."
-    note += " Drag along an axis to pick a range." + sample_note(rows, complete)
+    note = "Each line is a complete trial." + sample_note(rows, complete)
     if params is None and len(columns) > MOST_AXES and (model := explain(search, name)):
         columns = ranked(model)[:MOST_AXES]
-        note += f" These {MOST_AXES} of {past.cube.size} parameters matter most."
-    axes = [_parameter(past, column, rows) for column in columns]
+        note += f" These {len(columns)} of {past.cube.size} parameters matter most."
+    rails = [_parameter(past, column, rows) for column in columns]
     for result in dict.fromkeys([*search.goal.objectives, name]):
         values = results([past.trials[row] for row in rows], result)
         scale = Scale.of(values, direction(past, result))
-        axes.append(_numbers(result, values.clip(scale.low, scale.high), scale, "none"))
-    merit = np.searchsorted(np.sort(-sign * y[rows]), -sign * y[rows], "right")  # Plotly draws high numbers on top
-    line = {"color": merit, "cmin": 0, "cmax": len(rows), "colorscale": colour_scale(-1, 1.3)}
-    trace = {"type": "parcoords", "dimensions": axes, "line": line, "unselected": {"line": {"opacity": 0.05}}}
-    trace |= {"labelfont": {"size": 12}, "tickfont": {"size": 11}, "rangefont": {"color": "rgba(0, 0, 0, 0)"}}
-    layout = {"height": 380, "margin": {"l": 64, "r": 44, "t": 48, "b": 16}}
-    return Drawing("Parallel coordinates", note, [trace], layout)
+        rails.append(_numbers(result, values.clip(scale.low, scale.high), scale, "none"))
+    heights = np.column_stack([*(rail.heights for rail in rails), np.full(len(rows), np.nan)])
+    rivals = np.sort(sign * y[past.eligible])
+    beaten_by = np.searchsorted(rivals, sign * y[rows]) / max(len(rivals), 1)
+    beaten_by[~np.isin(rows, past.eligible)] = np.nan
+    good, bad = ("lowest", "highest")[::sign]
+    classes = (
+        ("cannot be the best", np.isnan(beaten_by), VIOLET, 0.25),
+        (f"{bad} half", beaten_by >= 0.5, GREY, 0.35),
+        ("between", (beaten_by >= 0.1) & (beaten_by < 0.5), BLUE, 0.5),
+        (f"{good} tenth of {literal(name, 30)}", beaten_by < 0.1, AMBER, 0.9),
+    )
+    traces = [
+        {
+            "type": "scatter", "mode": "lines+markers", "name": label, "opacity": opacity, "marker": {"size": 4},
+            "x": np.tile(np.arange(len(rails) + 1), chosen.sum()), "y": heights[chosen].ravel(),
+            "customdata": rows[chosen].repeat(len(rails) + 1), "line": {"color": colour, "width": 1.3},
+            "hovertemplate": "Trial %{customdata}<extra></extra>",
+        }
+        for label, chosen, colour, opacity in classes
+        if chosen.any()
+    ]  # fmt: skip
+    ticks = {
+        "type": "scatter", "mode": "text", "x": np.arange(len(rails)).repeat([len(rail.ticks) for rail in rails]),
+        "y": np.concatenate([rail.ticks for rail in rails]), "text": [f"{t} " for rail in rails for t in rail.text],
+        "textposition": "middle left", "textfont": {"size": 11, "shadow": "auto"}, "cliponaxis": False,
+        "hoverinfo": "skip", "showlegend": False,
+    }  # fmt: skip
+    across = {
+        "tickvals": np.arange(len(rails)), "ticktext": [literal(rail.name, 16) for rail in rails], "side": "top",
+        "range": [-0.1, len(rails) - 0.9], "gridcolor": GREY, "tickfont": {"size": 12},
+    }  # fmt: skip
+    layout = {"xaxis": across, "yaxis": {"visible": False}, "legend": {"traceorder": "reversed"}, "height": 400}
+    return Drawing("Parallel coordinates", note, [*traces, ticks], layout | {"margin": {"l": 60, "r": 30}})
 
 
-def _parameter(past: History, column: int, rows: Rows) -> Spec:
+class Rail(NamedTuple):
+    """One axis of the parallel coordinates, from 0 to 1."""
+
+    name: str
+    heights: Array
+    ticks: Array
+    text: list[str]
+
+    @classmethod
+    def of(cls, name: str, values: Array, ends: Array, ticks: Array, text: list[str], missing: str) -> "Rail":
+        """A missing value gets a tick of its own, below the others."""
+        span = ends[1] - ends[0]
+        values, ticks = ((each - ends[0]) / span if span else each * 0 + 0.5 for each in (values, ticks))
+        if np.isnan(values).any():
+            return cls(name, np.nan_to_num(values, nan=-0.12), np.r_[-0.12, ticks], [missing, *text])
+        return cls(name, values, ticks, text)
+
+
+def _parameter(past: History, column: int, rows: Rows) -> Rail:
     space, cube, values = past.space, past.cube, past.values[rows, column]
     name, low, high = name_of(space, column), cube.low[column], cube.high[column]
     if isinstance(space.parameters[name], Choice):
-        ticks = np.arange(0, high + 1, high // MOST_LABELS + 1)
-        values = np.where(values < 0, np.nan, values)
-        return _dimension(name, values, (low, high), ticks, labels(space, column, ticks, 14), "off")
+        ticks, text = choice_ticks(space, column)
+        return Rail.of(name, np.where(values < 0, np.nan, values), np.array([low, high]), ticks, text, "off")
     log = bool(cube.log[column]) and not (values <= 0).any()
     return _numbers(name, values, Scale(log, np.nanmin([low, *values]), np.nanmax([high, *values])), "off")
 
 
-def _numbers(name: str, values: Array, scale: Scale, missing: str) -> Spec:
-    """This kind of plot has no log scale of its own."""
-    ticks, place = round_numbers(scale.low, scale.high, scale.log), np.log10 if scale.log else np.asarray
+def _numbers(name: str, values: Array, scale: Scale, missing: str) -> Rail:
+    ticks, place = round_numbers(scale.low, scale.high, scale.log), np.log10 if scale.log else np.array
     if (values == np.round(values))[~np.isnan(values)].all() and (ticks == np.round(ticks)).sum() > 1:
         ticks = ticks[ticks == np.round(ticks)]
-    low, high = place([scale.low, scale.high])
-    return _dimension(name, place(values), (low, high), place(ticks), [number(t, 6) for t in ticks.tolist()], missing)
-
-
-def _dimension(
-    name: str, values: Array, ends: tuple[float, float], ticks: Array, text: list[str], missing: str
-) -> Spec:
-    """Scaled to [0, 1], since Plotly draws the lines in single precision. A missing value has its own tick below."""
-    span = ends[1] - ends[0]
-    values, ticks = ((each - ends[0]) / span if span else each * 0 + 0.5 for each in (values, ticks))
-    if absent := bool(np.isnan(values).any()):
-        values, ticks, text = np.nan_to_num(values, nan=-0.12), np.r_[-0.12, ticks], [missing, *text]
-    span_shown = [-0.12 if absent else 0, 1]
-    return {"label": literal(name, 18), "values": values, "range": span_shown, "tickvals": ticks, "ticktext": text}
+    text = [number(tick, 6) for tick in ticks.tolist()]
+    return Rail.of(name, place(values), place([scale.low, scale.high]), place(ticks), text, missing)

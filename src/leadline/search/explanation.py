@@ -16,7 +16,7 @@ from leadline.errors import InvalidValue, near_match
 from leadline.models import Dataset, Posterior
 from leadline.models.warps import STRAIGHT, Warp
 from leadline.search.beliefs import Beliefs
-from leadline.search.history import History, Rows
+from leadline.search.history import COMPLETE, History, Rows
 from leadline.search.search import Search
 from leadline.search.threads import one_thread
 from leadline.space.constraints import Array
@@ -26,7 +26,7 @@ BENDS = (STRAIGHT, 1.0, 0.05)  # in typical distances from the best result
 WILD = 100  # typical distances: a result that is worse still, such as a penalty of 1e50, counts as this bad
 FEWEST_TO_COMPARE, CLEARLY = 8, 0.8  # a sharper bend must cut the left-out error to this share
 DEVIATIONS = 1.96  # half of a band
-FOLDS = 10  # for a surrogate that cannot leave out one result in closed form
+FOLDS = 5  # for a surrogate that cannot leave out one result in closed form
 _kept: WeakKeyDictionary[Beliefs, dict[str, "Explanation | None"]] = WeakKeyDictionary()
 
 
@@ -91,7 +91,8 @@ class Explanation:
     Attributes:
         sign: The result times this is better when lower.
         rows: The numbers of the trials that it was fitted to.
-        measured: Their results.
+        measured: Their results; for a stopped trial, an estimate of where it would have ended.
+        complete: Which of them were not stopped.
         typical: How far from the best result a point of the space typically is.
     """
 
@@ -99,7 +100,8 @@ class Explanation:
         self.history, self.metric, self.sign = beliefs.history, metric, direction(beliefs.history, metric)
         self._surrogate, self._inputs = beliefs.learner.surrogate, beliefs.learner.inputs
         self.rows, self.measured, y = rows, measured, self.sign * measured
-        x = self._inputs.encode(self.history.unit[self.rows])
+        self.complete = self.history.state[rows] == COMPLETE
+        x = self._inputs.encode(self.history.unit[rows])
         self.typical = typical_gap(y)
         y = np.minimum(y, y.min() + WILD * self.typical)
         errors = np.array([self.history.trials[row].standard_errors.get(metric) for row in self.rows], float)

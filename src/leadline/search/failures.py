@@ -48,9 +48,11 @@ def failure_cluster(history: History) -> Cluster | None:
         return None
     if not _is_surprising(failed, inside, _tries(history, failed) ** len(texts)):
         return None
-    in_time = np.flatnonzero(failed)[[total // 10, -1 - total // 10]]
-    outage = _gain(failed, failed[in_time[0] : in_time[1] + 1].sum(), np.ptp(in_time) + 1)
-    if outage >= OUTAGE * _gain(failed, hits, size) and not history.added[finished].all():
+    surplus = np.r_[0, np.where(failed, 1, -1).cumsum()]  # its largest rise is the stretch of time with most failures
+    end = int((surplus - np.minimum.accumulate(surplus)).argmax())
+    worst = failed[surplus[:end].argmin() : end]
+    in_order = not history.added[finished].all()  # a table's rows may be sorted
+    if in_order and _gain(failed, int(worst.sum()), len(worst)) >= OUTAGE * _gain(failed, hits, size):
         return None
     return Cluster(" and ".join(texts), hits, size, total - hits, len(failed) - size)
 

@@ -49,12 +49,20 @@ def facts(search: Search) -> list[Fact]:
             if single
             else Fact(label, counted(len(front), "trial"), "that no other beats"),
             Fact(
-                "Last improved", f"{counted(since, 'trial')} ago" if since else "just now", f"at trial {latest.number}"
+                "Last improved",
+                f"{counted(since, 'trial')} ago" if since else "latest trial",
+                f"at trial {latest.number}",
             ),
         ]
     else:
         found = [Fact(label, "none yet", "none feasible and fully measured" if states["complete"] else "no results")]
-    found.append(Fact("Trials", f"{len(trials):,}", ", ".join(f"{n:,} {state}" for state, n in states.most_common())))
+    found.append(
+        Fact(
+            "Trials",
+            f"{len(trials):,}",
+            ", ".join(f"{n:,}\N{NO-BREAK SPACE}{state}" for state, n in states.most_common()),
+        )
+    )
     if times := sorted(trial.seconds for trial in trials if trial.seconds is not None and trial.origin != "added"):
         found.append(Fact("Time in trials", duration(sum(times)), f"{duration(times[len(times) // 2])} is typical"))
     if goal.cost not in (None, "seconds"):

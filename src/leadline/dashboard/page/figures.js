@@ -2,7 +2,8 @@
 
 const CONTROL_LABELS = { metric: "Result", by: "By", x: "x", y: "y" };
 const PANEL_WIDTH = 290;
-const AXIS_WIDTH = 105; // of parallel coordinates, which scroll sideways on a narrow screen
+const RAIL_WIDTH = 90; // of parallel coordinates, which scroll sideways on a narrow screen
+const TOUCH = matchMedia("(pointer: coarse)").matches; // there, a drag must scroll the page
 const cards = new Map();
 let drawing = null;
 
@@ -109,17 +110,34 @@ async function render(card) {
   await plotlyLoaded;
   card.plot.hidden = !data.length;
   if (!data.length) return;
-  const width = Math.max(card.plot.parentElement.clientWidth, AXIS_WIDTH * (data[0].dimensions?.length ?? 0));
+  const rails = card.view.name === "parallel_coordinates" ? layout.xaxis.tickvals.length : 0;
+  const width = Math.max(card.plot.parentElement.clientWidth, RAIL_WIDTH * rails);
   const first = !card.plot.on;
-  await draw(card.plot, data, { ...fitted(layout, width), width, uirevision: asked });
-  if (first) card.plot.on("plotly_click", ({ points }) => showDetails(points[0].customdata));
+  const dragmode = rails ? "select" : "zoom";
+  const kept = rails && card.brushed ? brushed(data, card.brushed) : data;
+  if (rails && !TOUCH) card.note.append(" Drag a box on an axis to follow its trials, and double-click to clear.");
+  await draw(card.plot, kept, { ...fitted(layout, width), width, dragmode, uirevision: asked });
+  if (!first) return;
+  card.plot.on("plotly_click", ({ points }) => showDetails(points[0].customdata));
+  const brush = (trials) => {
+    card.brushed = trials;
+    setTimeout(render, 0, card);
+  };
+  card.plot.on("plotly_selected", (box) => box?.points.length && brush(new Set(box.points.map((p) => p.customdata))));
+  card.plot.on("plotly_doubleclick", () => card.brushed && brush(null));
+}
+
+// Only these trials keep their lines.
+function brushed(data, trials) {
+  const kept = ({ y, customdata }) => y.map((height, i) => (!customdata || trials.has(customdata[i]) ? height : null));
+  return data.map((trace) => ({ ...trace, y: kept(trace) }));
 }
 
 function draw(plot, data, layout) {
-  const touch = matchMedia("(pointer: coarse)").matches; // there, a drag must scroll the page
-  return Plotly.react(plot, data, { ...structuredClone(layout), template: template(), ...(touch && { dragmode: false }) }, {
+  const themed = { ...layout, template: template(), ...(TOUCH && { dragmode: false }) };
+  return Plotly.react(plot, structuredClone(data), structuredClone(themed), {
     displaylogo: false,
-    displayModeBar: touch ? false : "hover",
+    displayModeBar: TOUCH ? false : "hover",
     modeBarButtons: [["toImage", "autoScale2d", "resetScale2d"]],
   });
 }

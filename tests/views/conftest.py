@@ -1,0 +1,140 @@
+"""Studies to look at, a dashboard to serve them, and a browser."""
+
+import math
+import shutil
+import threading
+
+import numpy as np
+import pytest
+
+import leadline as ll
+from leadline.dashboard import Dashboard
+from leadline.tables import Row
+
+MARKUP = '</script><img src=x onerror="window.injected=1"><a href="x">&amp;$x$'
+NETWORK = {
+    "lr": ll.Float(1e-5, 1e-1, log=True),
+    "layers": ll.Int(1, 8),
+    "optimizer": ll.Choice(["adam", "sgd"]),
+    "momentum": ll.Float(0, 0.99, when={"optimizer": "sgd"}),
+}
+
+
+def loss(params):
+    return 0.1 * (math.log10(params["lr"]) + 3) ** 2 + 1 / params["layers"] + 0.5 * params.get("momentum", 0.2)
+
+
+def run(space, objective, trials, seed=0, **options):
+    """Random points unless told otherwise, since they are quick and do not change with the search."""
+    study = ll.Study(space, random_seed=seed, **{"surrogate": "random"} | options)
+    for _ in range(trials):
+        trial = study.ask()
+        study.tell(trial, objective(trial.params))
+    return study
+
+
+def varied(**options):
+    """Every state of trial, with curves."""
+    study = ll.Study(NETWORK, minimize="loss", random_seed=0, surrogate="random", **options)
+    for number in range(30):
+        trial = study.ask()
+        if number % 10 == 7:
+            study.fail(trial, "MemoryError: out of memory")
+        elif not any(study.report(trial, loss(trial.params) + 1 / k - 0.2, step=k).stopped for k in range(1, 6)):
+            study.tell(trial, {"loss": loss(trial.params), "size": trial.params["layers"] * 10})
+    study.abandon(study.ask())
+    study.ask()
+    return study
+
+
+def marked_up(**options):
+    space = {MARKUP: ll.Float(0, 1), "__proto__": ll.Choice([MARKUP, "<b>", 1, "1"])}
+    study = run(
+        space, lambda p: {"<i>": p[MARKUP], "constructor": 1.0}, 24, minimize="<i>", **options | {"name": MARKUP}
+    )
+    study.fail(study.ask(), MARKUP + "\udc80")
+    return study
+
+
+def large(**options):
+    study, rng = ll.Study({name: ll.Float(0, 1) for name in "abc"}, **options), np.random.default_rng(0)
+    points = rng.random((50_000, 3)).tolist()
+    study.add_rows(Row({"a": a, "b": b, "c": c}, {"value": (a - 0.3) ** 2 + b}, "complete") for a, b, c in points)
+    return study
+
+
+def several(**options):
+    def objective(params):
+        return {"loss": loss(params), "speed": 1 / params["layers"], "size": params["layers"]}
+
+    return run(NETWORK, objective, 25, minimize="loss", maximize="speed", constraints=["size <= 6"], **options)
+
+
+STUDIES = {
+    "empty": lambda **options: ll.Study(NETWORK, **options),
+    "one trial": lambda **options: run(NETWORK, loss, 1, **options),
+    "only failures": lambda **options: run(NETWORK, lambda _: math.nan, 5, **options),
+    "several objectives": several,
+    "varied": varied,
+    "markup": marked_up,
+    "50,000 trials": large,
+}
+
+
+@pytest.fixture(name="run")
+def run_fixture():
+    return run
+
+
+@pytest.fixture
+def markup():
+    return MARKUP
+
+
+@pytest.fixture(scope="session")
+def example(tmp_path_factory):
+    """A stored study by its kind, made once. Tests must not change it."""
+    made = {}
+
+    def study(kind):
+        if kind not in made:
+            made[kind] = STUDIES[kind](storage=tmp_path_factory.mktemp("study") / "runs.db")
+        return made[kind]
+
+    yield study
+    for each in made.values():
+        each.close()
+
+
+@pytest.fixture(params=list(STUDIES))
+def any_study(request, example):
+    return example(request.param)
+
+
+@pytest.fixture
+def dashboard():
+    """Starts one on a free port."""
+    started = []
+
+    def start(storage, name=None, port=0):
+        started.append(server := Dashboard(storage, name, port))
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        return server
+
+    yield start
+    for server in started:
+        server.shutdown()
+        server.server_close()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Of one module only: Playwright keeps an event loop running, which would disturb other tests."""
+    playwright = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed")
+    if not (program := shutil.which("chromium")):
+        pytest.skip("Chromium is not on PATH (on Debian: apt-get install chromium)")
+    with playwright.sync_playwright() as driver:
+        playwright.expect.set_options(timeout=90_000)
+        launched = driver.chromium.launch(executable_path=program, args=["--disable-gpu"])
+        yield launched
+        launched.close()

@@ -1,0 +1,99 @@
+import math
+
+import pytest
+
+import leadline as ll
+from leadline.search.findings import findings
+
+CUBE = {name: ll.Float(0, 1) for name in "abc"}
+
+
+def test_shares_are_those_of_the_variance_largest_first(run):
+    shares = run(CUBE, lambda p: p["a"] + 3 * p["b"], 30).importance()
+    assert list(shares) == ["b", "a", "c"]
+    assert shares == pytest.approx({"a": 0.1, "b": 0.9, "c": 0}, abs=0.02)
+    assert sum(shares.values()) == pytest.approx(1)
+
+
+def test_trials_that_crowd_around_the_best_do_not_distort_the_shares(run):
+    study = run(CUBE, lambda p: 10 * (p["a"] - 0.3) ** 2 + 3 * (p["b"] - 0.6) ** 2, 50, surrogate="gp")
+    assert study.importance() == pytest.approx({"a": 0.957, "b": 0.043, "c": 0}, abs=0.1)
+
+
+def test_parameters_that_matter_only_together_get_credit(run):
+    shares = run(CUBE, lambda p: (p["a"] - 0.5) * (p["b"] - 0.5), 40).importance()
+    assert shares == pytest.approx({"a": 0.5, "b": 0.5, "c": 0}, abs=0.05)
+
+
+def test_a_log_range_is_weighed_on_its_own_scale(run):
+    space = {"lr": ll.Float(1e-6, 1, log=True), "a": ll.Float(0, 6)}
+    assert run(space, lambda p: math.log10(p["lr"]) + p["a"], 20).importance()["lr"] == pytest.approx(0.5, abs=0.05)
+
+
+def test_a_conditional_parameter_counts_while_it_is_on_and_its_parent_for_the_switch(run):
+    space = {
+        "kind": ll.Choice(["a", "b"]),
+        "x": ll.Float(0, 1, when={"kind": "a"}),
+        "y": ll.Float(0, 1, when={"kind": "b"}),
+    }
+    shares = run(space, lambda p: p.get("x", 1.0), 50).importance()
+    assert shares == pytest.approx({"kind": 2 / 3, "x": 1 / 3, "y": 0}, abs=0.04)
+
+
+def test_in_a_mixture_the_ingredient_that_acts_leads(run):
+    shares = run(CUBE, lambda p: (p["a"] - 0.3) ** 2, 30, constraints=["a + b + c == 1"]).importance()
+    assert shares["a"] > shares["b"] + shares["c"]
+
+
+def test_a_fidelity_and_a_constant_get_no_share(run):
+    space = {"a": ll.Float(0, 1), "held": ll.Float(2, 2), "level": ll.Fidelity(0.1, 1.0)}
+    assert run(space, lambda p: p["a"] - p["level"], 15).importance() == {"a": 1, "held": 0, "level": 0}
+
+
+@pytest.mark.parametrize("size", [1e-30, 1e100])
+def test_the_size_and_direction_of_the_results_do_not_matter(run, size):
+    study = run(CUBE, lambda p: size * (p["a"] + 3 * p["b"]), 20, maximize="value")
+    assert study.importance()["b"] == pytest.approx(0.9, abs=0.02)
+
+
+def test_any_result_has_its_shares_and_several_objectives_their_mean(run):
+    study = run(CUBE, lambda p: {"f": p["a"], "g": p["b"], "other": p["c"]}, 20, minimize="f", maximize="g")
+    assert [next(iter(study.importance(metric))) for metric in ("f", "g", "other")] == ["a", "b", "c"]
+    assert study.importance() == pytest.approx({"a": 0.5, "b": 0.5, "c": 0}, abs=0.01)
+    with pytest.raises(ll.LeadlineError, match="Did you mean 'other'"):
+        study.importance("othr")
+
+
+@pytest.mark.parametrize("trials", [1, 10])
+def test_results_that_never_differ_give_equal_shares(run, trials):
+    assert run(CUBE, lambda _: 7, trials).importance() == pytest.approx(dict.fromkeys("abc", 1 / 3))
+
+
+def test_without_results_there_is_a_clear_error(run):
+    with pytest.raises(ll.LeadlineError, match="No trial has a result 'value' yet"):
+        run(CUBE, lambda _: None, 2).importance()
+
+
+@pytest.mark.parametrize("surrogate", ["tpe", "forest", "linear", "spline", ll.GP(subspace=2)], ids=str)
+def test_every_surrogate_can_be_explained(run, surrogate):
+    study = ll.Study(CUBE, surrogate=surrogate)
+    for trial in run(CUBE, lambda p: p["a"] + 3 * p["b"], 30).trials:
+        study.add(trial.params, trial.value)
+    assert study.importance()["b"] > 0.75
+    assert "explains" in ll.plots.predicted_vs_measured(study).layout.title.subtitle.text
+
+
+def test_looking_at_a_study_does_not_change_its_trials():
+    def points(look):
+        study = ll.Study([(0.0, 1.0)] * 2, random_seed=0)
+        for number in range(12):
+            trial = study.ask()
+            study.tell(trial, (trial.params["x0"] - 0.3) ** 2 + trial.params["x1"])
+            if look and number % 3 == 2:
+                ll.plots.posterior(study)
+                study.importance()
+                with study.search() as search:
+                    findings(search)
+        return [trial.params for trial in study.trials]
+
+    assert points(look=True) == points(look=False)

@@ -1,0 +1,38 @@
+from xml.etree import ElementTree
+
+import pytest
+
+from leadline.search.phrases import duration, number
+
+
+def text_of(study):
+    return list(ElementTree.fromstring(study._repr_html_()).itertext())
+
+
+def test_every_study_has_a_short_well_formed_summary(any_study):
+    assert f"{len(any_study.trials):,}" in text_of(any_study)
+    assert len(any_study._repr_html_()) < 20_000
+
+
+def test_the_summary_has_the_aim_the_best_trial_and_each_range(example):
+    study = example("varied")
+    shown = text_of(study)
+    assert {"· Minimize loss", f"{study.best.value:.6g}", f"trial {study.best.number}", "1e-5 to 0.1, log"} <= set(
+        shown
+    )
+    assert "· Minimize loss and maximize speed, subject to size <= 6" in text_of(example("several objectives"))
+
+
+def test_markup_stays_text_and_a_string_is_told_from_a_number(example, markup):
+    assert {f"Study {markup}", markup, "Best <i>", f"{markup}, <b>, 1 or '1'"} <= set(text_of(example("markup")))
+
+
+@pytest.mark.parametrize(
+    ("value", "text"), [(0.30000000000000004, "0.3"), (3e-5, "3e-5"), (-0.0, "0"), (123456.7, "123,457"), (12, "12")]
+)
+def test_numbers_are_short(value, text):
+    assert number(value) == text
+
+
+def test_durations_have_a_fitting_unit():
+    assert list(map(duration, [0.012, 90, 600, 9000, 864_000])) == ["12 ms", "90 s", "10 min", "2.5 h", "10 days"]
