@@ -4,7 +4,7 @@ import math
 import reprlib
 from collections.abc import Callable, Mapping
 from time import time
-from typing import Any
+from typing import Any, NamedTuple
 
 from leadline.errors import InvalidValue, StorageError, near_match
 from leadline.storage.events import Abandon, Entry, Report, Result, Start, Stop
@@ -16,29 +16,28 @@ from leadline.trial import Trial
 MAX_REASON_LENGTH = 20_000
 
 
-def tell(
-    ledger: Ledger,
-    trial: Trial | int,
-    result: object,
-    *,
-    params: object = None,
-    leased: bool = False,
-    seconds: float | None = None,
-    worker: str | None = None,
-) -> Trial:
-    """Records a result. For a runner (`leased`), a trial that someone else has ended is no error."""
+class Evaluation(NamedTuple):
+    """What a runner knows of how a trial ran. For a runner, a trial that someone else has ended is no error."""
 
+    seconds: float | None = None
+    worker: str | None = None
+
+
+def tell(
+    ledger: Ledger, trial: Trial | int, result: object, params: object = None, ran: Evaluation | None = None
+) -> Trial:
     def decide(history: History) -> Entry:
         old = find_trial(history, trial)
         told = read_result(result, history.goal)
         failure = told.failure(history.goal)
         point = None if params is None else _really_run(history, old, params)
         if not _is_open(history, old):
-            if leased or _says_the_same(old, told, failure, point):
+            if ran or _says_the_same(old, told, failure, point):
                 return ()
             raise _has_ended(old, f"To replace that by {reprlib.repr(result)}, use amend({old.number}, result).")
         if failure is None:
-            check_names(result, told.metrics, history, whole=leased)
+            check_names(result, told.metrics, history, whole=ran is not None)
+        seconds, worker = ran or Evaluation()
         return (Result(time(), old.number, told.metrics, told.errors, failure, point, seconds, worker),)
 
     return _change(ledger, trial, decide, result)
@@ -83,20 +82,13 @@ def add(ledger: Ledger, params: object, result: object) -> Trial:
     return _change(ledger, None, decide, result)
 
 
-def fail(
-    ledger: Ledger,
-    trial: Trial | int,
-    reason: object,
-    *,
-    leased: bool = False,
-    seconds: float | None = None,
-    worker: str | None = None,
-) -> Trial:
+def fail(ledger: Ledger, trial: Trial | int, reason: object, ran: Evaluation | None = None) -> Trial:
     def decide(history: History) -> Entry:
         old = find_trial(history, trial)
         if _is_open(history, old):
+            seconds, worker = ran or Evaluation()
             return (Result(time(), old.number, failure=_text(reason), seconds=seconds, worker=worker),)
-        if leased or old.state == "failed":
+        if ran or old.state == "failed":
             return ()
         raise _has_ended(old, f"To make it a failure, use amend({old.number}, None).")
 

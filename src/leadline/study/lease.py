@@ -59,10 +59,10 @@ class StudyLease:
         return changes.report(self._ledger, trial, result, step, leased=True)
 
     def tell(self, trial: Trial, result: object, *, seconds: float | None, worker: str | None) -> Trial:
-        return changes.tell(self._ledger, trial, result, leased=True, seconds=seconds, worker=worker)
+        return changes.tell(self._ledger, trial, result, ran=changes.Evaluation(seconds, worker))
 
     def fail(self, trial: Trial, reason: str, *, seconds: float | None, worker: str | None) -> Trial:
-        return changes.fail(self._ledger, trial, reason, leased=True, seconds=seconds, worker=worker)
+        return changes.fail(self._ledger, trial, reason, ran=changes.Evaluation(seconds, worker))
 
     def abandon(self, trial: Trial, reason: str, *, retry: bool) -> Trial:
         return changes.abandon(self._ledger, trial, reason, leased=True, retry=retry)

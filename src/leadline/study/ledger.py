@@ -1,7 +1,8 @@
 """A study's log, its history and its search, kept in step under one lock."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from leadline.errors import InvalidType, InvalidValue, StorageError
@@ -95,26 +96,25 @@ class Ledger:
             return self.consult(question)
 
     def consult(self, question: Callable[[Search], Answer]) -> Answer:
-        """Puts a question to the search, as of the last `sync`."""
+        """Puts a question to the search, as of the last read or write of the log."""
+        with self.searching() as search:
+            return question(search)
+
+    @contextmanager
+    def searching(self) -> Iterator[Search]:
+        """Lends the search under the lock, after showing it the trials that have changed."""
         with self.lock:
-            search = self.lend_search()
+            history = self.current()
             try:
-                return question(search)
+                if self._search is None:
+                    self._search, self._observed = self.declaration.new_search(), 0
+                if self._observed < len(history.changed):
+                    self._search.observe(self.history_since(self._observed))
+                    self._observed = len(history.changed)
+                yield self._search
             except (KeyboardInterrupt, SystemExit):
                 self._search = None  # its caches may be half written
                 raise
-
-    def lend_search(self) -> Search:
-        """The search, having observed the history as of the last `sync`. The caller holds the lock."""
-        history = self.current()
-        search, self._search = self._search, None
-        if search is None:
-            search = self.declaration.new_search()
-            search.observe(history.trials)
-        elif self._observed < len(history.changed):
-            search.observe(self.history_since(self._observed))
-        self._search, self._observed = search, len(history.changed)
-        return search
 
     def history_since(self, offset: int) -> list[Trial]:
         """The trials that have changed after the first `offset` changes, by number."""

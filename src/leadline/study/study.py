@@ -284,7 +284,8 @@ class Study:
         """Lends the search, up to date with every trial, for plots and the like. Other threads wait meanwhile."""
         with self._ledger.lock:
             self._ledger.sync()
-            yield self._ledger.lend_search()
+            with self._ledger.searching() as search:
+                yield search
 
     def to_columns(self) -> dict[str, list[Any]]:
         """The table of `to_dataframe` as plain lists, with None for a blank. It needs no pandas."""
