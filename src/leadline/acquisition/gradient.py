@@ -36,13 +36,13 @@ def climb(land: Landscape, starts: Array, movable: Mask) -> Array | None:
         return None
     here, rows = starts, np.arange(len(starts))
     free = movable & ~np.isnan(starts)
-    length = np.full(len(starts), 0.05 * float((land.high - land.low).max()))
+    length = np.full(len(starts), 0.1 * float((land.high - land.low).max()))
     direction, before = np.zeros(starts.shape), np.ones(starts.shape)
     for _ in range(STEPS):
         uphill = np.where(free & np.where(gradient > 0, here < land.high, here > land.low), gradient, 0.0)
-        turn = np.einsum("ij,ij->i", uphill, uphill - before) / (np.einsum("ij,ij->i", before, before) + 1e-300)
-        direction = uphill + np.clip(turn, 0, 10)[:, None] * direction
-        step = direction * (length / np.sqrt(np.einsum("ij,ij->i", direction, direction) + 1e-300))[:, None]
+        turn = np.vecdot(uphill, uphill - before) / (np.vecdot(before, before) + 1e-300)
+        direction = uphill + np.minimum(np.maximum(turn, 0), 10)[:, None] * direction
+        step = direction * (length / np.sqrt(np.vecdot(direction, direction) + 1e-300))[:, None]
         tried = np.minimum(np.maximum(here + TRIES[:, None, None] * step, land.low), land.high)
         new_scores, new_gradient = land.slope(tried.reshape(-1, starts.shape[1]))
         assert new_gradient is not None

@@ -51,7 +51,7 @@ class Landscape(NamedTuple):
     rng: np.random.Generator
 
     def rate(self, unit: Array) -> Rated:
-        """Makes any unit rows valid (on the grid, within the conditions and constraints) and scores those that can be."""
+        """Scores any unit rows, once on the grid and within the conditions and constraints. Others are left out."""
         return self.rate_values(self.region.settle(unit, self.rng))
 
     def rate_values(self, values: Array) -> Rated:

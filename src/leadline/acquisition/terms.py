@@ -22,19 +22,22 @@ def belief(posterior: Posterior, x: Array) -> tuple[Array, Array, Any]:
     return differentiate(x) if differentiate else (*posterior.predict(x), None)
 
 
-def improvement(posterior: Posterior, acquisition: Acquisition, best: Array | float) -> Term:
-    """The acquisition's utility; averaged over the fantasies where the posterior has some, with an (S, 1) `best`."""
+def improvement(posterior: Posterior, acquisition: Acquisition, best: Array | float, doubt: float = 1.0) -> Term:
+    """The acquisition's utility, with the posterior's deviation multiplied by `doubt`.
+
+    Where the posterior has fantasies, `best` is (S, 1), and the utility is averaged over them.
+    """
 
     def term(x: Array) -> Scored:
         mean, std, pull = belief(posterior, x)
-        value, by_mean, by_std = acquisition.log_utility(mean, std, best)
+        value, by_mean, by_std = acquisition.log_utility(mean, doubt * std, best)
         if value.ndim == 2:
             top = value.max(axis=0)
             shares = np.exp(value - top)
             total = shares.sum(axis=0)
             shares /= total
             value, by_mean, by_std = top + np.log(total / len(value)), by_mean * shares, (by_std * shares).sum(axis=0)
-        return value, pull and (lambda: pull(by_mean, by_std))
+        return value, pull and (lambda: pull(by_mean, doubt * by_std))
 
     return term
 

@@ -54,10 +54,10 @@ class Evidence:
         typical = 0.32 * cube.size**0.5
         lengths = np.where(cube.categorical, 1.7, typical) if ard else np.array([typical])
         self.groups = len(lengths)
-        self.centre = np.concatenate([np.log(lengths), [0.0, -1.0, -7.0]])
-        self.deviation = np.concatenate([np.ones(self.groups), [1.5, 1.5, 4.0]])
+        self.centre = np.concatenate([np.log(lengths), [0.5, 0.0, -7.0]])
+        self.deviation = np.concatenate([np.full(self.groups, 0.8), [1.5, 1.5, 4.0]])
         self.stride = np.concatenate([np.ones(self.groups), [1.5, 1.5, 2.5]])
-        self.lowest, self.highest = self.centre - 4.5 * self.deviation, self.centre + 5.5 * self.deviation
+        self.lowest, self.highest = self.centre - 7, self.centre + 7
         self.lowest[-1], self.highest[-1] = -21.0, 1.0
         self.learned = np.isnan(data.noise)
         self._order = np.argsort(self.owner, kind="stable")

@@ -40,7 +40,7 @@ class GPPosterior:
         numeric = data.inputs.numeric
         self._zoom = np.where(numeric, 1 / data.width, 1.0)
         self._linear = np.where(numeric, 2.0, 1.5) * data.inputs.cube.size**-0.5
-        self._squared = numeric * 4.0 * data.inputs.cube.size**-0.5
+        self._squared = numeric * 2.0 * data.inputs.cube.size**-0.5
         self.scaled, self.basis = self.expand(data.x)
         self.gram = kernel(self.scaled, self.scaled)
         covariance = self._covariance(self.gram, self.basis)
@@ -77,12 +77,13 @@ class GPPosterior:
         gram = self.kernel(scaled, self.scaled)
         cross = self._covariance(gram, basis)
         explained = cross @ self.whitener.T
-        prior = signal + self.settings.level + trend * np.einsum("ij,ij->i", basis, basis)
-        std = np.sqrt(np.maximum(prior - np.einsum("ij,ij->i", explained, explained), self._floor))
+        prior = signal + self.settings.level + trend * np.vecdot(basis, basis)
+        std = np.sqrt(np.maximum(prior - np.vecdot(explained, explained), self._floor))
 
         def pull(by_mean: Array, by_std: Array) -> Array:
             per_std = (by_std / std)[:, None]
-            by_cross = np.atleast_2d(by_mean).T @ np.atleast_2d(self.weights) - per_std * (explained @ self.whitener)
+            by_cross = by_mean[:, None] * self.weights if by_mean.ndim == 1 else by_mean.T @ self.weights
+            by_cross -= per_std * (explained @ self.whitener)
             by_basis = trend * (by_cross @ self.basis + per_std * basis)
             by_local = by_basis[:, : len(lengths)] * self._linear + gram.pull(by_cross) * (signal / lengths)
             by_local += by_basis[:, len(lengths) :] * scaled * (2 * self._squared * lengths)

@@ -23,12 +23,9 @@ class Inputs:
         self.cube = cube
         self._plain = np.flatnonzero(~cube.categorical & ~cube.periodic)
         self._angles = np.flatnonzero(cube.periodic)
-        self._tables = {
-            i: _category_table(p)
-            for i, p in enumerate(cube.parameters.values())
-            if isinstance(p, Choice) and not p.ordered
-        }
-        repeated = [np.full(table.shape[1], i) for i, table in self._tables.items()]
+        self._categories = np.flatnonzero(cube.categorical)
+        self._tables = [_category_table(p) for p in cube.parameters.values() if isinstance(p, Choice) and not p.ordered]
+        repeated = [np.full(table.shape[1], i) for i, table in zip(self._categories, self._tables, strict=True)]
         self.owner = np.concatenate([self._plain, self._angles, self._angles, *repeated])
         self.numeric = np.arange(len(self.owner)) < len(self._plain)
 
@@ -38,9 +35,10 @@ class Inputs:
         if len(self._angles):
             turn = 2 * np.pi * unit[:, self._angles]
             parts += [0.5 + np.cos(turn) / np.pi, 0.5 + np.sin(turn) / np.pi]
-        for i, table in self._tables.items():
-            index = np.where(unit[:, i] >= 0, unit[:, i] * (len(table) - 1), -1)
-            parts.append(table[index.astype(int)])
+        if self._tables:
+            picked = unit[:, self._categories] * self.cube.levels[self._categories]
+            picked = np.where(picked >= 0, picked, -1).astype(int).T
+            parts += [table.take(rows, axis=0) for table, rows in zip(self._tables, picked, strict=True)]
         x = np.concatenate(parts, axis=1) if len(parts) > 1 else parts[0]
         return np.where(np.isnan(x), 0.5, x)
 

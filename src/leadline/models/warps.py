@@ -29,7 +29,7 @@ MILD = Shape(1.0)
 UNBENT = Shape(STRAIGHT, 0.5)
 LABELS = Shape(np.inf)
 OBJECTIVE_SHAPES = tuple(map(Shape, (STRAIGHT, 1.0, 0.3, 0.1, 0.03, 0.01)))
-LIMIT_SHAPES = (UNBENT, *(Shape(bend, 0.5, sign) for sign in (1, -1) for bend in (1.0, 0.2)))
+LIMIT_SHAPES = (UNBENT, *(Shape(bend, 0.5, sign) for sign in (1, -1) for bend in (1.0, 0.2, 0.04)))
 
 
 class Warp(NamedTuple):
@@ -57,6 +57,7 @@ class Warp(NamedTuple):
         best = float(ranked[0])
         others = ranked[ranked != best]
         spread = float(others[(len(others) - 1) // 2]) - best if len(others) else shape.sign * (abs(best) or 1.0)
+        spread = shape.sign * max(abs(spread), 1e-150)
         bent = cls(best, spread, shape.bend)(ranked)
         origin = float(bent[:: shape.sign][round(shape.presumed * (len(bent) - 1))])
         return cls(best, spread, shape.bend, origin, shape.sign * (float(bent.std()) or 1.0))
@@ -95,5 +96,5 @@ def rank_scores(targets: Array, mean: Array, variance: Array) -> Array:
     below = fences[:, np.searchsorted(ranked[0], ranked[0], "left")]
     above = fences[:, np.searchsorted(ranked[0], ranked[0], "right") + 1]
     chance = ndtr((above - mean) / std) - ndtr((below - mean) / std)
-    scores: Array = np.log(chance + 0.02 / count) @ np.linspace(1.0, 0.2, count)
+    scores: Array = np.log(chance + 0.02 / count) @ np.linspace(1.0, 0.5, count)
     return scores

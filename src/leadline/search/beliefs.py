@@ -42,7 +42,7 @@ class Beliefs:
     @cached_property
     def limits(self) -> list[Belief]:
         """Of each constraint's excess, which must not be above 0."""
-        excess = np.where(self.measured[:, None], self.history.excess[self.window.rows], np.nan).clip(-1e150, 1e150)
+        excess = np.where(self.measured[:, None], self.history.excess[self.window.rows], np.nan)
         exact = 0.0 if self.settings.noise is False else np.nan
         found = (self.learner.learn(("limit", i), self.window, y, exact, LIMIT_SHAPES) for i, y in enumerate(excess.T))
         return [belief for belief in found if belief]

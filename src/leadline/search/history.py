@@ -136,7 +136,7 @@ class History:
         values = self.cube.from_points([trial.point for trial in trials])
         told = [[each.get(name, math.nan) for name in names] for t in trials for each in (t.metrics, t.standard_errors)]
         numbers = np.array(told, float).reshape(count, 2, len(names))
-        numbers = np.where(np.isfinite(numbers), numbers, np.nan).clip(-1e150, 1e150)  # squares must stay finite
+        numbers = np.where(np.isfinite(numbers), numbers, np.nan)
         results = numbers[:, 0]
         excess = np.empty((count, len(goal.constraints)))
         for i, rule in enumerate(goal.constraints):

@@ -14,6 +14,7 @@ from leadline.search.window import Window
 from leadline.space.constraints import Array
 
 FEWEST_TO_WARP = 5
+LARGEST = 1e150  # squares and ratios of results must stay finite
 
 
 class Belief(NamedTuple):
@@ -44,7 +45,8 @@ class Learner:
         known = ~np.isnan(results)
         if not known.any():
             return None
-        rows, y, errors = window.rows[known], results[known], np.broadcast_to(errors, known.shape)[known]
+        rows, errors = window.rows[known], np.broadcast_to(errors, known.shape)[known]
+        y = np.minimum(np.maximum(results[known], -LARGEST), LARGEST)
         x = self.inputs.encode(self.history.unit[rows])
         centre = 0.5 if window.centre is None else self.inputs.encode(window.centre[None])[0]
         raw = Dataset(self.inputs, x, y, errors, np.where(self.inputs.numeric, centre, 0.5), window.width)

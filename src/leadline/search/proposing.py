@@ -10,15 +10,18 @@ from leadline.acquisition.library import screen
 from leadline.errors import SpaceExhausted
 from leadline.search import fidelity, scoring
 from leadline.search.beliefs import Beliefs
-from leadline.search.history import PENDING, History
+from leadline.search.history import FAILED, PENDING, History
 from leadline.search.settings import Settings
-from leadline.search.start import DEFAULT_COUNT, first_points, opening_box
+from leadline.search.start import DEFAULT_COUNT, far_from_others, first_points, opening_box
 from leadline.search.threads import one_thread
+from leadline.search.window import Window
 from leadline.space.constraints import Array
 from leadline.space.cube import row_keys
 from leadline.space.sampling import Region
 
 MOST_PENDING = 200  # the latest that condition the posterior
+RECENT, TOO_MANY_FAILURES = 6, 3
+CAUTION = 0.3  # of the way from the leader to the nearest failure
 log = logging.getLogger("leadline")
 
 
@@ -37,9 +40,9 @@ class Proposer:
         rng = np.random.default_rng([self.seed, position])
         in_batch = set(row_keys(np.array(chosen)))
         for options, may_repeat in self._options(region, chosen, position, rng):
-            for values, key in zip(options, row_keys(options), strict=True):
+            for row, key in enumerate(row_keys(options)):
                 if key not in in_batch and (may_repeat or not self.history.is_taken(key)):
-                    return values  # type: ignore[no-any-return]
+                    return np.array(options[row])
         where = "among the candidates" if region.library is not None else "in the space"
         left = f"Only {len(chosen)} new points are" if chosen else "No new point is"
         raise SpaceExhausted(f"{left} left {where}: it is exhausted. Widen it, or allow replicates with noise=True.")
@@ -47,87 +50,74 @@ class Proposer:
     def _options(
         self, region: Region, chosen: list[Array], position: int, rng: np.random.Generator
     ) -> Iterator[tuple[Array, bool]]:
-        """Points in order of preference, and whether each may be one that was tried before."""
-        history = self.history
-        if self.parts.surrogate is None:
-            if self.settings.initial_design != "auto" or position == 0:
-                yield self._from_design(region, position, rng), False
-            yield region.sample(1, rng), False
-        else:
-            if position < self.n_initial:
-                yield self._cheapest(self._from_design(region, position, rng)), False
-            pending = history.unit[history.state == PENDING]
-            pending = np.vstack([pending, *map(self.cube.to_unit, chosen)])[-MOST_PENDING:]
-            if (
-                position >= self.n_initial
-                and (best_first := self._from_model(region, pending, position, rng)) is not None
-            ):
-                yield best_first, self._allows_replicates() and not len(pending)
-            yield self._cheapest(self._far_from_others(region, pending, position, rng)), False
+        """Points in order of preference, and whether they may be ones that were tried before."""
+        history, modelled = self.history, self.parts.surrogate is not None
+        if position < self.n_initial:
+            yield self._from_design(region, position, rng), False
+        if modelled:
+            pending = np.vstack(
+                [history.unit[history.state == PENDING], *map(self.cube.to_unit, chosen[-MOST_PENDING:])]
+            )
+            pending = pending[-MOST_PENDING:]
+            if position >= self.n_initial:
+                yield self._from_model(region, pending, position, rng), self._allows_replicates() and not len(pending)
+            yield far_from_others(history, region, pending, position, rng), False
+        yield region.sample(1, rng), False
         yield region.sample(100, rng), False
-        if region.listed is not None:
-            yield rng.permutation(region.listed), False
-        else:
-            yield region.sample(200_000 // self.cube.size, rng), False
-        if self._allows_replicates():
-            yield region.sample(100, rng) if region.listed is None else rng.permutation(region.listed), True
+        rest = (
+            region.sample(200_000 // self.cube.size, rng) if region.listed is None else rng.permutation(region.listed)
+        )
+        yield rest, False
+        yield rest, self._allows_replicates()
 
     def _from_design(self, region: Region, position: int, rng: np.random.Generator) -> Array:
         if self._design is None:
             kind = self.settings.initial_design
             kind = "random" if kind == "auto" and self.parts.surrogate is None else kind
-            self._design = first_points(self.cube, kind, max(self.n_initial, 1), np.random.default_rng(self.seed))
-        # Rolled, not cut: the point of an abandoned trial is free again, and comes last.
-        rows = np.roll(self._design, -position, axis=0)[: len(self._design) if position < self.n_initial else 0]
-        return region.nearest(rows[:1]) if region.library is not None else region.settle(rows[:20], rng)
+            self._design = first_points(self.cube, kind, self.n_initial, np.random.default_rng(self.seed))
+        # It wraps around, because the point of an abandoned trial is free again.
+        rows = self._design.take(position + np.arange(20), axis=0, mode="wrap")
+        return region.nearest(rows[:1]) if region.library is not None else region.settle(rows, rng)
 
-    def _from_model(self, region: Region, pending: Array, position: int, rng: np.random.Generator) -> Array | None:
+    def _from_model(self, region: Region, pending: Array, position: int, rng: np.random.Generator) -> Array:
         try:
             with one_thread():
-                rated = self.rate(region, pending, position, rng)
-                if rated is None:
-                    return None
+                if (rated := self.rate(region, pending, position, rng)) is None:
+                    return pending[:0]
                 best_first = rated.values[np.argsort(-rated.scores, kind="stable")]
                 if self.history.level_column is None or not region.free[self.history.level_column]:
                     return best_first
-                levels = (fidelity.at_levels(self.history, values) for values in best_first[:3])
-                return np.vstack([*(fidelity.by_worth(self.beliefs(), rows) for rows in levels), best_first])
+                return np.vstack([fidelity.levels_by_worth(self.beliefs(), best_first[:3], pending), best_first])
         except np.linalg.LinAlgError as error:
             log.warning("The model could not be fitted (%s), so this trial fills the space instead.", error)
-            return None
+            return pending[:0]
 
     def rate(self, region: Region, pending: Array, position: int, rng: np.random.Generator) -> Rated | None:
         """Many scored points, the acquisition's maximum among them; None while there is nothing to learn from."""
         beliefs = self.beliefs()
-        window = beliefs.window
-        if window.restarted and len(window.rows) < DEFAULT_COUNT:
+        if beliefs.window.restarted and len(beliefs.window.rows) < DEFAULT_COUNT:
             return None
         region = region.at_full_level(self.history.level_column)
         if self.parts.ranker is not None:
             return self.parts.ranker(beliefs, region, pending, rng)
         if (aim := scoring.aim(beliefs, self.parts.acquisition, pending, rng)) is None:
             return None
-        low, high = opening_box(self.cube, position, aim.leaders[0] if len(aim.leaders) else None)
-        if window.centre is not None and len(aim.leaders):
-            reach = np.where(self.cube.categorical, 1.0, np.maximum(window.width / 2, 1.5 / self.cube.levels))
-            low, high = np.fmax(aim.leaders[0] - reach, 0.0), np.fmin(aim.leaders[0] + reach, 1.0)
+        low, high = self._box(beliefs.window, position, aim.leaders[0] if len(aim.leaders) else None)
         land = Landscape(aim.score, beliefs.learner.inputs, region, low, high, aim.leaders, rng)
         return screen(land) if region.library is not None or region.is_small else self.parts.maximizer(land)
 
-    def _far_from_others(self, region: Region, pending: Array, position: int, rng: np.random.Generator) -> Array:
-        """Random points, those farthest from every trial first."""
-        if region.library is not None or self.history.state.max(initial=PENDING) > PENDING:
-            options = region.sample(30, rng)
-        else:
-            low, high = opening_box(self.cube, position, None)
-            options = region.settle(low + (high - low) * rng.random((30, self.cube.size)), rng)
-        others = np.nan_to_num(np.vstack([self.history.unit[-500:], pending]), nan=0.5)
-        gaps = np.abs(np.nan_to_num(self.cube.to_unit(options), nan=0.5)[:, None] - others)
-        gaps = np.where(self.cube.categorical, gaps > 1e-9, gaps)
-        return options[np.argsort(-(gaps**2).sum(axis=2).min(axis=1, initial=np.inf), kind="stable")]
-
-    def _cheapest(self, options: Array) -> Array:
-        return options
+    def _box(self, window: Window, position: int, leader: Array | None) -> tuple[Array, Array]:
+        """Where to look: the opening box; or near the leader, in a trust region and while trials keep failing."""
+        cube, history = self.cube, self.history
+        reach = np.inf if window.centre is None else window.width / 2
+        failed = history.state[window.rows] == FAILED
+        if leader is not None and failed[-RECENT:].sum() >= TOO_MANY_FAILURES:
+            gaps = np.nan_to_num(np.abs(history.unit[window.rows[failed]] - leader))[:, ~cube.categorical]
+            reach = min(reach, CAUTION * gaps.max(axis=1, initial=0.0).min() or np.inf)
+        if leader is None or reach == np.inf:
+            return opening_box(cube, position, leader)
+        half = np.where(cube.categorical, 1.0, np.maximum(reach, 1.2 / cube.levels))
+        return np.fmax(leader - half, 0.0), np.fmin(leader + half, 1.0)
 
     def _allows_replicates(self) -> bool:
         return self.settings.is_noisy or bool((self.history.errors > 0).any())

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from leadline.acquisition import EI, Acquisition, terms
+from leadline.acquisition import EI, PI, Acquisition, terms
 from leadline.acquisition.hypervolume import hypervolume_improvement, undominated_boxes
 from leadline.acquisition.terms import Term
-from leadline.models import Posterior
+from leadline.models import GP, Posterior
 from leadline.search.beliefs import Beliefs
 from leadline.search.history import Rows
 from leadline.search.learning import Belief
@@ -17,6 +17,7 @@ from leadline.space.constraints import Array
 
 LEADERS = 5
 FANTASIES = 8
+LEAST_IMPROVEMENT = 0.1  # for PI, in deviations of the warped results: the surest step is otherwise the shortest
 SUCCESS_WEIGHT = 3.0  # a failure teaches nothing about the objective, so its chance counts more than once
 COST_WEIGHT = 0.5
 GUESS_WIDTH, GUESS_TRIALS = 0.15, 6.0  # of the range; after this many trials its pull has halved
@@ -79,7 +80,26 @@ def _improvement(
         best = posterior.predict(rivals)[0].min(axis=-1, keepdims=True)
     if margin := getattr(acquisition, "xi", 0):
         best = belief.warp(belief.warp.invert(best) - margin)
-    return terms.improvement(posterior, acquisition, best), rows[order]
+    if isinstance(acquisition, PI):
+        best = best - LEAST_IMPROVEMENT
+    return terms.improvement(posterior, acquisition, best, _doubt(beliefs, len(waiting))), rows[order]
+
+
+def _doubt(beliefs: Beliefs, waiting: int) -> float:
+    """A GP that is fitted to its own choices is too sure of itself, the more so the more parameters it has.
+
+    So two of three default proposals widen its error bars, and the third refines. A trust region only refines.
+    """
+    history, default = beliefs.history, beliefs.settings.acquisition == "auto"
+    turn = int(beliefs.measured.sum()) + waiting
+    if (
+        not default
+        or not isinstance(beliefs.learner.surrogate, GP)
+        or beliefs.window.centre is not None
+        or turn % 3 == 0
+    ):
+        return 1.0
+    return float(np.clip(0.8 * history.cube.size**0.5, 1.2, 2.8))
 
 
 def _front_improvement(

@@ -1,34 +1,33 @@
 """Where to look before there is a model, and how far from there to look at first."""
 
-from functools import cache
-
 import numpy as np
 
-from leadline.space import UNSET
+from leadline.search.history import History
+from leadline.space import UNSET, Fidelity
 from leadline.space.constraints import Array
 from leadline.space.cube import Cube
-from leadline.space.sampling import unit_design
+from leadline.space.sampling import Region, unit_design
 
 DEFAULT_COUNT = 5
+LARGEST_DESIGN = 2_000_000  # entries; a longer start goes on with space-filling points
 FIRST_REACH = 0.25  # half the width of the first box
-TRIALS_TO_OPEN = 4  # for each parameter, until the box is the whole space
 
 
-@cache
 def guessed_unit(cube: Cube) -> Array:
     """The guesses as one unit row, NaN where there is none."""
     guesses = {name: p.guess for name, p in cube.parameters.items() if p.guess is not UNSET}
-    return cube.to_unit(cube.from_points([guesses]))[0]
+    return cube.to_unit(cube.from_points([guesses]))[0] if guesses else np.full(cube.size, np.nan)
 
 
 def opening_box(cube: Cube, position: int, leader: Array | None) -> tuple[Array, Array]:
     """A box around the centre, or the guess, that grows to the whole space and always reaches past the leader.
 
-    A young model is least sure at the walls, and would otherwise spend its first trials there.
+    A young model is least sure at the walls, and would otherwise spend its first trials there. With many
+    parameters it stays young for longer, so the box opens more slowly.
     """
     guess = guessed_unit(cube)
     centre = np.where(np.isnan(guess), 0.5, guess)
-    opened = min(position / (TRIALS_TO_OPEN * cube.size), 1.0)
+    opened = min(position / (cube.size * max(1.5, cube.size / 10)), 1.0)
     low, high = (centre - FIRST_REACH) * (1 - opened), 1 - (1 - centre - FIRST_REACH) * (1 - opened)
     if leader is not None:
         low, high = np.fmin(low, leader - 0.1), np.fmax(high, leader + 0.1)
@@ -38,15 +37,31 @@ def opening_box(cube: Cube, position: int, leader: Array | None) -> tuple[Array,
 
 def first_points(cube: Cube, kind: str, count: int, rng: np.random.Generator) -> Array:
     """Unit rows. By default the centre, then a Latin hypercube in the first box that takes the categories in turn."""
-    guess = guessed_unit(cube)
+    guess, count = guessed_unit(cube), min(count, LARGEST_DESIGN // cube.size)
     if kind != "auto":
         unit = unit_design(kind, count, cube.size, rng)  # type: ignore[arg-type]
     else:
-        low, high = opening_box(cube, max(count - DEFAULT_COUNT, 0), None)
+        low, high = opening_box(cube, max(count - DEFAULT_COUNT, 0) // 2, None)
         unit = np.vstack([np.full(cube.size, 0.5), low + (high - low) * unit_design("lhs", count - 1, cube.size, rng)])
         for column in np.flatnonzero(cube.categorical):
             levels = int(cube.levels[column])
             turns = np.concatenate([rng.permutation(levels) for _ in range(count // levels + 1)])
             unit[:, column] = (turns[:count] + 0.5) / levels
+        unit[:, [isinstance(p, Fidelity) for p in cube.parameters.values()]] = 0.0
     unit[0] = np.where(np.isnan(guess), unit[0], guess)
     return unit
+
+
+def far_from_others(history: History, region: Region, pending: Array, position: int, rng: np.random.Generator) -> Array:
+    """Random points, those farthest from every trial first: for when there is nothing to learn from."""
+    cube = history.cube
+    if region.library is not None or history.position > len(pending):
+        options = region.sample(30, rng)
+    else:  # a large first batch
+        low, high = opening_box(cube, max(position - DEFAULT_COUNT, 0) // 2, None)
+        unit = low + (high - low) * rng.random((30, cube.size))
+        options = region.settle(np.where(np.arange(cube.size) == history.level_column, 0.0, unit), rng)
+    others = np.nan_to_num(np.vstack([history.unit[-200:], pending]), nan=0.5)
+    gaps = np.abs(np.nan_to_num(cube.to_unit(options), nan=0.5)[:, None] - others)
+    gaps = np.where(cube.categorical, gaps > 1e-9, gaps)
+    return options[np.argsort(-np.vecdot(gaps, gaps).min(axis=1, initial=np.inf), kind="stable")]

@@ -142,7 +142,7 @@ def row_keys(values: Array) -> Iterator[bytes]:
 
 
 def _axis(parameter: Parameter) -> tuple[float, float, float, float, bool]:
-    """Lowest and highest value, step, the power of ten that makes every level whole, and whether it is on a log scale."""
+    """Lowest and highest value, step, the power of ten that makes every level whole, and `log`."""
     if isinstance(parameter, Choice):
         return 0, len(parameter.labels) - 1, 1, 1, False
     low, high, step = parameter.low, parameter.high, parameter.step

@@ -78,6 +78,8 @@ class Space:
 
     def check(self, params: Any, partial: bool = False) -> dict[str, Any]:
         """The point that a user's dict or list stands for. Numbers may lie outside their range."""
+        if hasattr(params, "keys") and not (self.is_list and 0 in params.keys()):  # noqa: SIM118, a pandas row too
+            params = dict(params)
         if self.is_list and not isinstance(params, Mapping | str) and isinstance(params, Iterable):
             if len(params := list(params)) != len(self.parameters):
                 raise InvalidValue(f"{params!r} has {len(params)} values, but the space has {len(self.parameters)}.")
