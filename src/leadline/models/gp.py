@@ -3,12 +3,24 @@
 from dataclasses import dataclass
 from typing import Any
 
-from leadline.errors import InvalidValue
+from leadline.errors import InvalidType, InvalidValue, near_match
+from leadline.models.additive import Additive
 from leadline.models.gp_fit import fit_settings
 from leadline.models.gp_posterior import GPPosterior, GPSettings
-from leadline.models.kernels import MATERN52
+from leadline.models.kernels import MATERN12, MATERN32, MATERN52, RBF, Kernel
+from leadline.models.own_kernel import OwnKernel
+from leadline.models.periodic import Periodic
 from leadline.models.protocol import Dataset
-from leadline.space.plain import flag
+from leadline.space.plain import finite_number, flag, whole_number
+
+KERNELS: dict[str, Kernel] = {
+    "matern52": MATERN52,
+    "matern32": MATERN32,
+    "matern12": MATERN12,
+    "rbf": RBF,
+    "periodic": Periodic(),
+    "additive": Additive(),
+}
 
 
 @dataclass(frozen=True)
@@ -16,18 +28,41 @@ class GP:
     """A Gaussian process with a learned trend and learned noise: the default surrogate.
 
     Args:
-        kernel: How fast the correlation between two points falls with their distance.
+        kernel: How the correlation between two points falls with their distance. From smooth to rough: "rbf",
+            "matern52", "matern32", "matern12". "periodic" learns the periods of a function that repeats, and
+            "additive" sums one effect for each parameter. Your own is a function `(a, b) -> matrix`, such as a
+            scikit-learn kernel; it gets rows that were already divided by the learned length scales.
         ard: Learn one length scale for each parameter, and so which ones matter. False shares one.
+        mean: What you expect of the objective before any trial, in its units: a number, or a cheap function that takes
+            the parameters as the objective does. The process then models the difference.
+        subspace: Model the objective as a function of this many learned linear mixes of the parameters.
     """
 
     kernel: Any = "matern52"
     ard: bool = True
+    mean: Any = None
+    subspace: int | None = None
 
     def __post_init__(self) -> None:
-        flag(self.ard, "ard= of GP")
-        if self.kernel != "matern52":
-            raise InvalidValue(f"kernel={self.kernel!r} is unknown.")
+        def keep(name: str, value: Any) -> None:
+            object.__setattr__(self, name, value)
+
+        keep("ard", flag(self.ard, "ard= of GP"))
+        rule = f"kernel={self.kernel!r} must be one of {', '.join(KERNELS)}, or a function (a, b) -> matrix."
+        if isinstance(self.kernel, str):
+            if self.kernel.lower() not in KERNELS:
+                raise InvalidValue(rule + near_match(self.kernel, KERNELS))
+            keep("kernel", self.kernel.lower())
+        elif isinstance(self.kernel, type) or not callable(self.kernel):
+            raise InvalidType(rule)
+        if self.mean is not None and not callable(self.mean):
+            keep("mean", finite_number(self.mean, "mean= of GP (if not a function of the parameters)"))
+        if self.subspace is not None:
+            keep("subspace", whole_number(self.subspace, "subspace= of GP", 1))
 
     def fit(self, data: Dataset, start: GPSettings | None = None, steps: int = 12) -> GPPosterior:
         """The posterior under the most probable settings, reached from `start` in at most `steps` Newton steps."""
-        return fit_settings(data, MATERN52, self.ard, start, steps)
+        kernel = KERNELS[self.kernel] if isinstance(self.kernel, str) else OwnKernel(self.kernel)
+        if start is None and isinstance(kernel, Periodic):
+            start = kernel.first_settings(data, self.ard)
+        return fit_settings(data, kernel, self.ard, start, steps)

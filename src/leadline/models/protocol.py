@@ -9,6 +9,9 @@ from leadline.space.constraints import Array
 Pullback = Callable[[Array, Array], Array]
 """From a score's derivatives by the mean and by the deviation to its derivative by the inputs."""
 
+Drawn = Callable[[Array], tuple[Array, Callable[[], Array] | None]]
+"""One function from a posterior: its values at (m, D) rows, and what gives their gradient where there is one."""
+
 
 class Dataset(NamedTuple):
     """Observations, ready for a model. Lower targets are better.
@@ -31,7 +34,11 @@ class Dataset(NamedTuple):
 
 
 class Posterior(Protocol):
-    """A belief about a function. One that also has `differentiate`, as the GP's does, is searched by gradient."""
+    """A belief about a function.
+
+    It may also have `differentiate` (to be searched by gradient), `fantasize` (to take in pending points without a new
+    fit) and `draw` (for exact Thompson sampling).
+    """
 
     @property
     def noise(self) -> float:

@@ -1,13 +1,16 @@
-"""The seam for a method that orders points without a posterior."""
+"""The seam for a method that scores points without a posterior."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from leadline.search.history import History
-from leadline.search.window import Window
+from leadline.acquisition.landscape import Rated
 from leadline.space.constraints import Array
 from leadline.space.sampling import Region
 
-Ranker = Callable[[History, Window, Region, Array, np.random.Generator], Array | None]
-"""Given also the pending points as unit rows: values to propose, best first, or None while it knows too little."""
+if TYPE_CHECKING:  # beliefs hold the settings, which name this
+    from leadline.search.beliefs import Beliefs
+
+Ranker = Callable[["Beliefs", Region, Array, np.random.Generator], Rated | None]
+"""Given also the pending points as unit rows: rated points, or None while it knows too little."""

@@ -1,24 +1,59 @@
 """The search's keywords, checked, and the parts that their names stand for."""
 
+import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, fields, is_dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
-from leadline.acquisition import EI, PI, UCB, Acquisition
+from leadline.acquisition import EI, PI, UCB, Acquisition, Thompson
 from leadline.acquisition.gradient import multi_start_gradient
 from leadline.acquisition.landscape import Maximizer
+from leadline.acquisition.own import OwnAcquisition, OwnMaximizer
+from leadline.acquisition.reach import WithinReach
+from leadline.acquisition.sampled import evolution, random_search
 from leadline.errors import InvalidType, InvalidValue, near_match
-from leadline.models import GP, Surrogate
+from leadline.models import GP, Inputs, Surrogate
+from leadline.models.forest import Forest
+from leadline.models.linear import Linear
+from leadline.models.neural import Neural
+from leadline.models.own_kernel import OwnKernel
+from leadline.models.own_regressor import OwnRegressor
+from leadline.models.spline import Spline
+from leadline.models.subspace import Subspace
+from leadline.search.goal import Goal
 from leadline.search.ranker import Ranker
 from leadline.search.stopping import ASHA, Hyperband, Median, StoppingRule
+from leadline.search.tpe import tpe
+from leadline.space import Space
 from leadline.space.plain import finite_number, is_plain, unwrap, whole_number
 
-SURROGATES: dict[str, Callable[..., Any]] = {"auto": GP, "gp": GP, "random": lambda: None}
-ACQUISITIONS: dict[str, Callable[..., Any]] = {"auto": EI, "ei": EI, "pi": PI, "ucb": UCB, "lcb": UCB}
-MAXIMIZERS: dict[str, Callable[..., Any]] = dict.fromkeys(("auto", "gradient"), lambda: multi_start_gradient)
-RULES: dict[str, Callable[..., Any]] = {"auto": ASHA, "asha": ASHA, "hyperband": Hyperband, "median": Median}
+Table = dict[str, Callable[..., Any]]
+SURROGATES: Table = {
+    "auto": GP,
+    "gp": GP,
+    "tpe": lambda: GP(),  # for predictions, which TPE cannot make
+    "forest": Forest,
+    "neural": Neural,
+    "linear": Linear,
+    "spline": Spline,
+    "random": lambda: None,
+}
+ACQUISITIONS: Table = {"auto": EI, "ei": EI, "pi": PI, "ucb": UCB, "lcb": UCB, "thompson": Thompson}
+MAXIMIZERS: Table = {
+    "auto": lambda: multi_start_gradient,
+    "gradient": lambda: multi_start_gradient,
+    "random": lambda: random_search,
+    "evolution": lambda: evolution,
+}
+RULES: Table = {"auto": ASHA, "asha": ASHA, "hyperband": Hyperband, "median": Median}
 DESIGNS = ("auto", "sobol", "lhs", "random")
 _PARTS = {"surrogate": SURROGATES, "acquisition": ACQUISITIONS, "maximizer": MAXIMIZERS, "early_stopping": RULES}
+_OWN = {
+    "surrogate": "a regressor with fit(X, y) and predict(X, return_std=True)",
+    "acquisition": "a function (mean, std, best) -> score",
+    "maximizer": "a function (landscape) -> landscape.rate(rows)",
+    "early_stopping": "a function (curve, peers, last_step) -> bool",
+}
 
 
 @dataclass(frozen=True)
@@ -52,10 +87,10 @@ class Settings:
         keep("initial_design", _known("initial_design", self.initial_design, DESIGNS))
         for keyword, table in _PARTS.items():
             if isinstance(given := getattr(self, keyword), Mapping):
-                options = dict(given)
-                keep(keyword, table[_known(keyword, options.pop("type", None), table)](**options))
+                keep(keyword, _from_description(keyword, given))
             elif isinstance(given, str):
                 keep(keyword, _known(keyword, given, table))
+        self._refuse_idle_keywords()
         self.parts()
 
     @property
@@ -64,31 +99,79 @@ class Settings:
         return self.noise != "auto" and bool(self.noise)
 
     def parts(self) -> "Parts":
-        return Parts(
-            self._part("surrogate", "fit"),
-            self._part("acquisition", "log_utility"),
-            self._part("maximizer", "__call__"),
-            None if self.early_stopping in (None, False) else self._part("early_stopping", "__call__"),
-        )
+        surrogate, maximizer = self._surrogate(), self._named("maximizer")
+        if self.maximizer == "auto" and _has_no_cheap_gradient(surrogate):
+            maximizer = evolution
+        elif not isinstance(self.maximizer, str):
+            maximizer = OwnMaximizer(self._function("maximizer", 1))
+        if isinstance(surrogate, Linear | Spline):
+            maximizer = WithinReach(maximizer)
+        acquisition = self._named("acquisition")
+        if isinstance(acquisition, type) or not (hasattr(acquisition, "log_utility") or hasattr(acquisition, "draw")):
+            acquisition = OwnAcquisition(self._function("acquisition", 3))
+        rule = None if self.early_stopping in (None, False) else self._function("early_stopping", 3)
+        if isinstance(surrogate, GP) and surrogate.subspace:
+            surrogate = Subspace(surrogate)
+        return Parts(surrogate, acquisition, maximizer, rule, tpe if self.surrogate == "tpe" else None)
+
+    def require_suited(self, space: Space, goal: Goal) -> None:
+        """Refuses what has no meaning for this space or goal."""
+        gp = self.surrogate if isinstance(self.surrogate, GP) else GP()
+        if callable(gp.kernel):
+            columns = len(Inputs(space.cube).owner)
+            OwnKernel(gp.kernel).require_valid(min(columns, gp.subspace or columns))
+        for what, given in (("mean= of GP", gp.mean is not None), ("xi=", getattr(self.acquisition, "xi", 0))):
+            if given and len(goal.objectives) > 1:
+                raise InvalidValue(
+                    f"{what} is in the units of one objective, but there are {len(goal.objectives)}. Leave it out."
+                )
 
     def describe(self) -> dict[str, Any]:
-        """The keywords as plain data. A user's own object cannot be stored, and becomes "auto"."""
+        """The keywords as plain data. A user's own object cannot be stored, and gives way to the default."""
         return {field.name: _describe(field.name, getattr(self, field.name)) for field in fields(self)}
 
-    def _part(self, keyword: str, method: str) -> Any:
-        given = getattr(self, keyword)
-        if isinstance(given, str):
-            return _PARTS[keyword][given]()
-        if isinstance(given, type) or not hasattr(given, method):
-            raise InvalidType(
-                f"{keyword}={given!r} must be one of {', '.join(_PARTS[keyword])}, or an object with {method}."
+    def _refuse_idle_keywords(self) -> None:
+        """A keyword that the surrogate would ignore is a misunderstanding."""
+
+        def refuse(keyword: str, reason: str) -> None:
+            raise InvalidValue(
+                f"{keyword}={getattr(self, keyword)!r} has no meaning with surrogate={self.surrogate!r}, which"
+                f" {reason}. Leave {keyword} at 'auto', or use another surrogate, such as 'gp'."
             )
+
+        if self.surrogate == "random":
+            for keyword in ("acquisition", "maximizer", "trust_region"):
+                if getattr(self, keyword) not in ("auto", False):
+                    refuse(keyword, "has no model")
+        if self.surrogate == "tpe" and self.acquisition not in ("auto", "ei", EI()):
+            refuse("acquisition", "has no mean or deviation, and maximizes expected improvement by construction")
+        if self.surrogate == "tpe" and self.maximizer != "auto":
+            refuse("maximizer", "draws its candidates from its own density")
+        if self.surrogate == "forest" and self.maximizer == "gradient":
+            refuse("maximizer", "is flat between its splits")
+
+    def _named(self, keyword: str) -> Any:
+        given = getattr(self, keyword)
+        return _PARTS[keyword][given]() if isinstance(given, str) else given
+
+    def _surrogate(self) -> Any:
+        given = self._named("surrogate")
+        fit = None if isinstance(given, type) else getattr(given, "fit", None)
+        if hasattr(given, "predict") and _takes(fit, 2):
+            return OwnRegressor(given)
+        if self.surrogate != "random" and not _takes(fit, 1):
+            raise _wrong_kind("surrogate", given)
+        return given
+
+    def _function(self, keyword: str, arguments: int) -> Any:
+        if not _takes(given := self._named(keyword), arguments):
+            raise _wrong_kind(keyword, given)
         return given
 
 
 @dataclass(frozen=True)
 class Parts:
-    """The objects that the settings name. No surrogate means random search; a ranker proposes in the surrogate's place."""
+    """The objects that the settings name. No surrogate means random search; a ranker proposes in its place."""
 
     surrogate: Surrogate | None
     acquisition: Acquisition
@@ -97,16 +180,45 @@ class Parts:
     ranker: Ranker | None = None
 
 
+def _has_no_cheap_gradient(surrogate: Any) -> bool:
+    return isinstance(surrogate, Forest | OwnRegressor) or (isinstance(surrogate, GP) and callable(surrogate.mean))
+
+
+def _takes(function: Any, arguments: int) -> bool:
+    try:
+        inspect.signature(function).bind(*range(arguments))
+    except TypeError:
+        return False
+    except ValueError:  # compiled code may not tell
+        pass
+    return not isinstance(function, type)
+
+
+def _wrong_kind(keyword: str, given: Any) -> InvalidType:
+    hint = f" Did you mean {given.__name__}()?" if isinstance(given, type) else ""
+    return InvalidType(f"{keyword}={given!r} must be one of {', '.join(_PARTS[keyword])}, or {_OWN[keyword]}.{hint}")
+
+
 def _known(keyword: str, name: Any, options: Any) -> str:
     if not isinstance(name, str) or name.lower() not in options:
         raise InvalidValue(f"{keyword}={name!r} must be one of {', '.join(options)}.{near_match(name, options)}")
     return name.lower()
 
 
+def _from_description(keyword: str, description: Mapping[str, Any]) -> Any:
+    options, table = dict(description), _PARTS[keyword]
+    name = _known(keyword, options.pop("type", None), table)
+    accepted = inspect.signature(table[name]).parameters
+    for option in options.keys() - accepted:
+        rule = f"takes {', '.join(accepted)}" if accepted else "has no options"
+        raise InvalidValue(f"{keyword} {name!r} has no option {option!r}: it {rule}.{near_match(option, accepted)}")
+    return table[name](**options) if options else name
+
+
 def _describe(keyword: str, value: Any) -> Any:
     if is_plain(value):
         return value
     for name, kind in _PARTS[keyword].items():
-        if name != "auto" and type(value) is kind and is_dataclass(value) and all(map(is_plain, vars(value).values())):
-            return {"type": name, **asdict(value)}  # type: ignore[arg-type]
+        if name != "auto" and type(value) is kind:
+            return {"type": name, **{option: given for option, given in vars(value).items() if is_plain(given)}}
     return "auto"

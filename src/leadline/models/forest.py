@@ -1,0 +1,68 @@
+"""A forest of randomly split trees, with SMAC's uncertainty: the variance between trees plus that within their leaves.
+
+Random thresholds make the trees disagree wherever there are no trials, which best splits would not.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from leadline.errors import needs_extra
+from leadline.models.protocol import Dataset, Drawn
+from leadline.space.constraints import Array
+
+TREES = 16
+LEAST_VARIANCE = 1e-6
+OFFERED = 5 / 6  # the share of the columns that compete for each split
+
+
+@dataclass(frozen=True)
+class Forest:
+    def __post_init__(self) -> None:
+        with needs_extra("sklearn", 'surrogate="forest"'):
+            import sklearn  # noqa: F401
+
+    def fit(self, data: Dataset) -> "ForestPosterior":
+        from sklearn import config_context
+        from sklearn.tree import ExtraTreeRegressor
+
+        # One by one and unchecked: at these sizes, a ready-made ensemble spends most of its time on checks.
+        x, state = _local(data, data.x), np.random.RandomState(len(data.y))
+        with config_context(skip_parameter_validation=True):
+            trees = [
+                ExtraTreeRegressor(max_features=OFFERED, random_state=state).fit(x, data.y, check_input=False).tree_
+                for _ in range(TREES)
+            ]
+        return ForestPosterior(data, trees)
+
+
+class ForestPosterior(NamedTuple):
+    data: Dataset
+    trees: list[Any]
+
+    @property
+    def noise(self) -> float:
+        """The trees are fully grown, so only replicates share a leaf."""
+        return float(self._leaves(self.data.x)[1].mean())
+
+    def predict(self, x: Array) -> tuple[Array, Array]:
+        means, variances = self._leaves(x)
+        return means.mean(axis=0), np.sqrt(means.var(axis=0) + np.maximum(variances.mean(axis=0), LEAST_VARIANCE))
+
+    def draw(self, rng: np.random.Generator) -> Drawn:
+        """A random mix of the trees, with their mean and their variance."""
+        shares = rng.standard_normal(len(self.trees)) / len(self.trees) ** 0.5
+        shares += 1 / len(shares) - shares.mean()
+        return lambda x: (shares @ self._leaves(x)[0], None)
+
+    def _leaves(self, x: Array) -> Array:
+        """(2, trees, m): the mean and the variance of the results in each row's leaf."""
+        rows = _local(self.data, x)
+        reached = ((tree, tree.apply(rows)) for tree in self.trees)
+        return np.stack([(tree.value[leaf, 0, 0], tree.impurity[leaf]) for tree, leaf in reached], axis=1)
+
+
+def _local(data: Dataset, x: Array) -> Any:
+    """Trees work in single precision, which must not blur a narrow trust region."""
+    return np.ascontiguousarray((x - data.centre) / data.width, np.float32)

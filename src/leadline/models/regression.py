@@ -1,0 +1,111 @@
+"""Bayesian regression under a prior of a fixed form. Only its scale and the noise are learned.
+
+n observations, m queries, D input columns, F features
+"""
+
+from collections.abc import Callable, Sequence
+from operator import itemgetter
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from scipy.linalg import eigh
+
+from leadline.models.gp_posterior import inverse_root as inverse_root
+from leadline.models.protocol import Dataset, Pullback
+from leadline.space.constraints import Array
+
+NOISE_RATIOS = np.logspace(-9, 1, 41)  # to the prior's variance: those that are tried
+USUAL_RATIO = 1e-4
+
+
+class Prior(Protocol):
+    def between(self, a: Array, b: Array) -> tuple[Array, Array, Pullback]:
+        """(m, n) covariances, the (m,) variances of `a`, and what carries derivatives by those two back to `a`."""
+
+
+class Features(NamedTuple):
+    """A sum of features with standard normal weights.
+
+    Attributes:
+        expand: From (m, D) rows to (m, F) features, and a function that carries a derivative by those back.
+    """
+
+    expand: Callable[[Array], tuple[Array, Callable[[Array], Array]]]
+
+    def between(self, a: Array, b: Array) -> tuple[Array, Array, Pullback]:
+        (features, pull), others = self.expand(a), self.expand(b)[0]
+        return (
+            features @ others.T,
+            np.vecdot(features, features),
+            lambda by_cross, by_variance: pull(by_cross @ others + 2 * by_variance[:, None] * features),
+        )
+
+
+class Regression(NamedTuple):
+    """The posterior.
+
+    Attributes:
+        prior: The covariance, up to `scale`.
+        data: The observations, each with its noise.
+        scale: What the prior is multiplied by.
+        noise: The learned variance of an observation.
+        whitener: (n, n) such that whitenerᵀ whitener is the inverse of the observations' covariance.
+    """
+
+    prior: Prior
+    data: Dataset
+    scale: float
+    noise: float
+    whitener: Array
+
+    @classmethod
+    def fit(cls, prior: Prior, data: Dataset, trusts: Sequence[Array | float] = (1.0,)) -> "Regression":
+        """The most probable scale, noise and trust.
+
+        What the prior cannot express counts as noise too, so a stated error is only the least that a result has.
+
+        Args:
+            trusts: Rival accounts of which results are exact: one's noise is `noise` over the square of its trust.
+        """
+        covariance = prior.between(data.x, data.x)[0]
+        fits = [_most_probable(covariance, data.y, np.broadcast_to(trust, data.y.shape)) for trust in trusts]
+        (_, scale, noise), trust = min(zip(fits, trusts, strict=True), key=itemgetter(0))
+        return cls.conditioned(prior, data._replace(noise=np.fmax(data.noise, noise / trust**2)), scale, noise)
+
+    @classmethod
+    def conditioned(cls, prior: Prior, data: Dataset, scale: float, noise: float) -> "Regression":
+        covariance = scale * prior.between(data.x, data.x)[0] + np.diag(data.noise)
+        return cls(prior, data, scale, noise, inverse_root(covariance))
+
+    def predict(self, x: Array) -> tuple[Array, Array]:
+        return self.differentiate(x)[:2]
+
+    def differentiate(self, x: Array) -> tuple[Array, Array, Pullback]:
+        cross, variance, pull_prior = self.prior.between(x, self.data.x)
+        explained, whitened = self.scale * cross @ self.whitener.T, self.whitener @ self.data.y
+        std = np.sqrt(np.maximum(self.scale * variance - np.vecdot(explained, explained), 1e-12))
+
+        def pull(by_mean: Array, by_std: Array) -> Array:
+            by_explained = by_mean[:, None] * whitened - (by_std / std)[:, None] * explained
+            return self.scale * pull_prior(by_explained @ self.whitener, by_std / std / 2)
+
+        return explained @ whitened, std, pull
+
+    def fantasize(self, x: Array, draws: Array) -> "Regression":
+        """Conditioned on results at `x` that lie the average of `draws` deviations from what is expected."""
+        data, (mean, std) = self.data, self.predict(x)
+        y = np.append(data.y, mean + std * np.atleast_2d(draws).mean(axis=0))
+        noise = np.append(data.noise, np.full(len(x), data.noise.min()))
+        extended = data._replace(x=np.vstack([data.x, x]), y=y, noise=noise)
+        return self.conditioned(self.prior, extended, self.scale, self.noise)
+
+
+def _most_probable(covariance: Array, y: Array, trust: Array) -> tuple[float, float, float]:
+    """Loss, scale and noise. One eigendecomposition serves every ratio of the two, each at its best scale."""
+    typical = covariance.diagonal().mean()
+    spectrum, vectors = eigh(covariance * np.outer(trust, trust) / typical, driver="evd", check_finite=False)
+    spectra = np.maximum(spectrum, 0) + NOISE_RATIOS[:, None]
+    scales = (1 + ((trust * y @ vectors) ** 2 / spectra).sum(axis=1)) / (1 + len(y))  # as if one more had shown 1
+    losses = (1 + len(y)) * np.log(scales) + np.log(spectra).sum(axis=1) + (np.log(NOISE_RATIOS / USUAL_RATIO) / 5) ** 2
+    best = losses.argmin()
+    return losses[best] - 2 * np.log(trust).sum(), scales[best] / typical, scales[best] * NOISE_RATIOS[best]

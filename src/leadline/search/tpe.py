@@ -1,0 +1,89 @@
+"""The tree-structured Parzen estimator (Bergstra et al., 2011).
+
+It draws points from a density around the good trials, and proposes the one where that density most exceeds the density
+around all other trials. Only the order of the trials counts. Failed and pending ones are among the others.
+"""
+
+import math
+from itertools import islice
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from leadline.acquisition.landscape import Rated
+from leadline.models.parzen import Parzen
+from leadline.search.history import Rows
+from leadline.search.start import guessed_unit, opening_box
+from leadline.space.constraints import Array
+from leadline.space.cube import row_keys
+from leadline.space.sampling import Region
+
+if TYPE_CHECKING:  # beliefs hold the settings, which name this
+    from leadline.search.beliefs import Beliefs
+
+GOOD_SHARE, MOST_GOOD = 0.15, 25
+CANDIDATES = 24  # more would propose the ratio's very peak each time, and stop exploring
+FLAT = 0.5  # the flat share of the good density, in trials
+GUESS_TRIALS = 5  # a guess weighs as much as two good trials at first, and one after this many
+SHARPER = 0.85  # the other trials are many, so their bumps are narrower
+
+
+def tpe(beliefs: "Beliefs", region: Region, pending: Array, rng: np.random.Generator) -> Rated | None:
+    history, inputs, cube = beliefs.history, beliefs.learner.inputs, region.cube
+    ranked = _best_first(beliefs, rng)
+    if not len(ranked):
+        return None
+    chosen = ranked[: min(math.ceil(GOOD_SHARE * len(ranked)), MOST_GOOD)]
+    unit = history.unit[beliefs.window.rows]
+    good, others = unit[chosen], np.vstack([np.delete(unit, chosen, axis=0), pending])
+    weights = 1 / np.arange(1.0, len(good) + 1)
+    weights /= weights.mean()
+    widths = _widths(beliefs, good, weights)
+    if not np.isnan(guess := guessed_unit(cube)).all():
+        good, weights = np.vstack([good, guess]), np.append(weights, 2 / (1 + history.position / GUESS_TRIALS))
+    near_good = Parzen(inputs, good, np.append(weights, FLAT), widths)
+    near_others = Parzen(inputs, others, np.ones(len(others) + 1), widths * SHARPER)
+    low, high = opening_box(cube, history.position, good[0])
+    if region.library is not None:
+        values = region.nearest(near_good.sample(1, low, high, rng), CANDIDATES + len(unit) + len(pending))
+    else:  # on a grid, most draws near the good trials were tried before
+        values = region.settle(near_good.sample(CANDIDATES * (8 if cube.discrete.all() else 1), low, high, rng), rng)
+    new = (row for row, key in enumerate(row_keys(values)) if not history.is_taken(key))
+    if not len(values := values[list(islice(new, CANDIDATES))]):
+        return None
+    rows = cube.to_unit(values)
+    return Rated(values, rows, near_good.log_density(rows) - near_others.log_density(rows))
+
+
+def _widths(beliefs: "Beliefs", good: Array, weights: Array) -> Array:
+    """The spread of the good trials along each parameter, above a floor that sinks as trials come in."""
+    cube, window = beliefs.history.cube, beliefs.window
+    shares = weights[:, None] * ~np.isnan(good)
+    shares /= shares.sum(axis=0) + 1e-300
+    known = np.where(shares > 0, good, 0.0)
+    spread = np.sqrt((shares * (known - (shares * known).sum(axis=0)) ** 2).sum(axis=0))
+    floor = min(0.4, (5 / len(window.rows)) ** 1.5) * window.width
+    widths = np.maximum(np.maximum(0.8 * spread, floor), 0.4 / cube.levels)
+    return np.where(cube.categorical, min(0.6, max(2 / (len(good) + 2), 0.1)), widths)
+
+
+def _best_first(beliefs: "Beliefs", rng: np.random.Generator) -> Rows:
+    """Positions in the window of the trials with a result: the feasible first, and then the nearest misses."""
+    history, rows = beliefs.history, beliefs.window.rows
+    objectives = beliefs.outcomes[:, : len(history.goal.objectives)]
+    known = np.flatnonzero(~np.isnan(objectives).any(axis=1))
+    objectives, excess = objectives[known], history.excess[rows[known]]
+    if not len(known) or not (np.ptp(objectives, axis=0).any() or (excess > 0).any()):
+        return known[:0]
+    misses = np.maximum(np.nan_to_num(excess), 0.0)
+    misses = (misses / (misses.max(axis=0) + 1e-300)).sum(axis=1)
+    standing = objectives[:, 0]
+    if objectives.shape[1] > 1:
+        from moocore import pareto_rank
+
+        standing = pareto_rank(np.where(misses[:, None] > 0, objectives.max(axis=0), objectives))
+    if history.level_column is not None:  # results at different levels do not compare, but their ranks do
+        levels = history.values[rows[known], history.level_column]
+        peers = levels[:, None] == levels
+        standing = ((peers & (standing[:, None] > standing)).sum(axis=1) + 0.5) / peers.sum(axis=1)
+    return known[np.lexsort((rng.random(len(known)), standing, misses))]
