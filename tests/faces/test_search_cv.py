@@ -1,6 +1,7 @@
 import pickle
 import warnings
 
+import joblib
 import numpy as np
 import pytest
 import sklearn
@@ -254,3 +255,9 @@ def test_passes_the_estimator_checks_that_randomized_search_passes(estimator):
     theirs = passed(RandomizedSearchCV)
     assert len(theirs) > 35
     assert theirs <= passed(BayesSearchCV)
+
+
+def test_jobs_beyond_the_folds_evaluate_several_candidates_at_once(capsys):
+    with joblib.parallel_config("threading"):
+        fitted({"a": ll.Float(0, 1)}, 16, n_jobs=4, verbose=1)
+    assert capsys.readouterr().out.count("2 folds for each of 2 candidates") == 8

@@ -85,6 +85,8 @@ class LearnedSpace:
             seen.note(number, distribution)
             if name in trial.params and isinstance(distribution, CategoricalDistribution | IntDistribution):
                 seen.levels[number] = distribution.to_internal_repr(trial.params[name])
+        for name, distribution in (asking or {}).items():  # another trial may have brought its own range meanwhile
+            self.parameters[name].distribution = distribution
         if trial.state.is_finished():
             self.constraints.update(dict.fromkeys(sorted(trial.constraints)))
         if trial.state == TrialState.COMPLETE:

@@ -11,7 +11,7 @@ from sklearn.model_selection._validation import _warn_or_raise_about_fit_failure
 Fit = dict[str, Any]
 """What scikit-learn notes of one candidate on one fold: `test_scores`, `fit_error`, `fit_time` and more."""
 
-ALL_FAILED = re.compile(r"\s*All the \d+ fits failed.*?following error:\n", re.DOTALL)
+ALL_FAILED = re.compile(r"\s*All the (\d+) fits failed.*?following error:\n", re.DOTALL)
 
 
 class Outcome(NamedTuple):
@@ -38,29 +38,33 @@ class Evaluations:
 
     Attributes:
         candidates: In the order of their evaluation.
+        n_splits: Known after the first batch.
         results: The dict that scikit-learn will take as `cv_results_`, still to be filled.
     """
 
-    def __init__(self, evaluate: Callable[..., dict[str, Any]], cv: Any, n_splits: int, error_score: Any) -> None:
-        self._evaluate, self._n_splits, self._error_score = evaluate, n_splits, error_score
+    def __init__(self, evaluate: Callable[..., dict[str, Any]], cv: Any, error_score: Any) -> None:
+        self._evaluate, self._error_score = evaluate, error_score
         self._cv = SameFolds(cv) if hasattr(cv, "split") else None  # a number or a list of folds cannot shuffle
         self._fits: list[Fit] = []
         self.candidates: list[dict[str, Any]] = []
+        self.n_splits = 0
         self.results: dict[str, Any] = {}
 
     def run(self, batch: list[dict[str, Any]], **options: Any) -> list[Outcome]:
-        count, start = len(batch) * self._n_splits, time.perf_counter()
+        start = time.perf_counter()
         try:
             self.results = self._evaluate(batch, cv=self._cv, **options)
-            fits = self.results.pop("fits")[-count:]
+            fits = self.results.pop("fits")[-len(batch) * self.results.pop("n_splits") :]
         except ValueError as error:
             if self._error_score == "raise" or not (preamble := ALL_FAILED.match(str(error))):
                 raise
+            count = int(preamble[1])
             seconds = (time.perf_counter() - start) / count
             fits = [{"fit_error": str(error)[preamble.end() :], "fit_time": seconds, "score_time": 0.0}] * count
         self.candidates += batch
         self._fits += fits
-        return [_outcome(fits[i : i + self._n_splits]) for i in range(0, count, self._n_splits)]
+        self.n_splits = len(fits) // len(batch)
+        return [_outcome(fits[i : i + self.n_splits]) for i in range(0, len(fits), self.n_splits)]
 
     def fits(self) -> list[Fit]:
         """Every fit, with `error_score` for those that were dropped. It warns of them, or raises if all failed."""

@@ -22,6 +22,7 @@ from leadline.study import Study
 from leadline.trial import Trial
 
 Spaces = Mapping[str, Any] | Sequence[Mapping[str, Any]]
+USUAL_FOLDS = 5
 FEWEST_ROUNDS = 8  # however many cores there are, the model gets to learn this often
 
 
@@ -89,11 +90,11 @@ class BayesSearchCV(BaseSearchCV):  # type: ignore[misc]
 
     def _run_search(self, evaluate_candidates: Callable[..., dict[str, Any]], *, callback_ctx: Any = None) -> None:
         space, study = self._new_study()
-        evaluations = Evaluations(evaluate_candidates, self.cv, self.n_splits_, self.error_score)
-        size = self._candidates_at_once()
+        evaluations = Evaluations(evaluate_candidates, self.cv, self.error_score)
+        size, n_splits = self._candidates_at_once(), 0 if callback_ctx is None else self.n_splits_
         with self._task(callback_ctx, "search", math.ceil(self.n_iter / size), sequential=True) as search:
             while trials := _ask(study, min(size, self.n_iter - len(evaluations.candidates))):
-                with self._task(search, "batch", len(trials) * self.n_splits_, sequential=False) as batch:
+                with self._task(search, "batch", len(trials) * n_splits, sequential=False) as batch:
                     options = {} if batch is None else {"callback_ctx": batch}
                     outcomes = evaluations.run([space.candidate(trial.point) for trial in trials], **options)
                 for trial, (scores, error) in zip(trials, outcomes, strict=True):
@@ -104,12 +105,13 @@ class BayesSearchCV(BaseSearchCV):  # type: ignore[misc]
                         study.tell(trial, first | {_column(name): score for name, score in scores.items()})
         if (count := len(evaluations.candidates)) < self.n_iter:
             warnings.warn(f"The space has only {count} candidates, fewer than n_iter={self.n_iter}.", stacklevel=4)
-        evaluations.results.update(super()._format_results(evaluations.candidates, self.n_splits_, evaluations.fits()))
+        table = super()._format_results(evaluations.candidates, evaluations.n_splits, evaluations.fits())
+        evaluations.results.update(table)
         self.study_ = study
 
     def _format_results(self, candidates: Any, n_splits: int, fits: Any, more_results: Any = None) -> dict[str, Any]:
         """Called after each batch. The table is made once, at the end, and so warns once."""
-        return {"fits": fits}
+        return {"fits": fits, "n_splits": n_splits}
 
     def _new_study(self) -> tuple[SearchSpace, Study]:
         given = [space for space in (self.space, self.param_distributions) if space is not None]
@@ -140,7 +142,8 @@ class BayesSearchCV(BaseSearchCV):  # type: ignore[misc]
     def _candidates_at_once(self) -> int:
         if self.batch_size != "auto":
             return int(self.batch_size)
-        return max(1, min(int(effective_n_jobs(self.n_jobs) // max(self.n_splits_, 1)), self.n_iter // FEWEST_ROUNDS))
+        folds = self.cv if isinstance(self.cv, Integral) else getattr(self.cv, "n_splits", USUAL_FOLDS)
+        return max(1, min(int(effective_n_jobs(self.n_jobs) // folds), self.n_iter // FEWEST_ROUNDS))
 
     @contextmanager
     def _task(self, parent: Any, name: str, parts: int, sequential: bool) -> Iterator[Any]:
