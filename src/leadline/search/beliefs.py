@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from leadline.models.warps import LABELS, LIMIT_SHAPES, UNBENT
+from leadline.search.curves import projected
 from leadline.search.history import FAILED, STOPPED, Rows
 from leadline.search.learning import Belief, Learner
 from leadline.search.settings import Settings
@@ -34,8 +35,6 @@ class Beliefs:
         history, rows = self.history, self.window.rows
         results = np.where(self.measured[:, None], history.results[rows], np.nan)
         if (history.state[rows] == STOPPED).any():
-            from leadline.search.curves import projected
-
             results[:, : len(history.goal.objectives)] = projected(history, rows)
         return results
 

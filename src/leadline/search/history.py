@@ -37,7 +37,7 @@ class History:
         version: Changes whenever something was learned.
         position: How many trials were not abandoned. It, not the number, seeds a proposal, so that an interrupted
             run goes on as if it had not been.
-        longest_curve: The last step of the longest learning curve.
+        longest_curve: The last step of the longest complete learning curve, or 0.
         cost_spent: What the study's own trials have cost; a pending one counts where its level says so.
     """
 
@@ -56,7 +56,7 @@ class History:
         self.space, self.goal, self.cube = space, goal, space.cube
         self.trials: list[Trial] = []
         self.version = self.position = 0
-        self.longest_curve, self.cost_spent = -math.inf, 0.0
+        self.longest_curve, self.cost_spent = 0.0, 0.0
         self.level_column = None if space.fidelity is None else self.cube.column[space.fidelity]
         self._signs = np.array([*goal.signs, *[1] * (len(goal.results) - len(goal.signs))], float)
         self._changed: set[int] = set()
@@ -74,7 +74,7 @@ class History:
                 self.trials[trial.number] = trial
             self.cost_spent += self._spent(trial)
             self._changed.add(trial.number)
-            if trial.curve:
+            if trial.curve and trial.state == "complete":
                 self.longest_curve = max(self.longest_curve, trial.curve[-1].step)
 
     def refresh(self) -> "History":

@@ -21,6 +21,7 @@ LEAST_IMPROVEMENT = 0.1  # for PI, in deviations of the warped results: the sure
 SUCCESS_WEIGHT = 3.0  # a failure teaches nothing about the objective, so its chance counts more than once
 COST_WEIGHT = 0.5
 GUESS_WIDTH, GUESS_TRIALS = 0.15, 6.0  # of the range; after this many trials its pull has halved
+CORNER_MARGIN = 0.8  # of the front's extent: how far past its ends a point still adds volume
 MOST_ON_FRONT = {2: 200, 3: 60, 4: 25}  # points that bound the boxes, by the number of objectives
 
 
@@ -119,7 +120,7 @@ def _front_improvement(
     on_front = np.flatnonzero(is_nondominated(means))
     raw = np.column_stack([belief.warp.invert(column) for belief, column in zip(models, means.T, strict=True)])
     worst = raw[on_front].max(axis=0)
-    worst += 0.2 * np.maximum(np.ptp(raw[on_front], axis=0), [belief.warp.spread for belief in models])
+    worst += CORNER_MARGIN * np.maximum(np.ptp(raw[on_front], axis=0), [belief.warp.spread for belief in models])
     corner = np.array([belief.warp(end[None])[0] for belief, end in zip(models, worst, strict=True)])
     if len(on_front) > MOST_ON_FRONT[count]:  # the latest stay, so that a gap left by thinning is not filled twice
         on_front = on_front[-MOST_ON_FRONT[count] :]

@@ -92,7 +92,7 @@ class Search:
         if rule is None or not trial.curve or (steps and max(len(trial.curve), trial.curve[-1].step) >= steps):
             return False
         curve = Curve(trial, self.goal)
-        return bool(rule(curve, islice(self._peers(curve), MOST_PEERS), steps or history.longest_curve))
+        return bool(rule(curve, islice(self._peers(curve), MOST_PEERS), steps or history.longest_curve or math.inf))
 
     def is_feasible(self, trial: Trial) -> bool:
         return all(rule.holds({**trial.metrics, **trial.point}) for rule in self.goal.constraints)

@@ -16,7 +16,8 @@ from leadline.space.plain import finite_number
 from leadline.trial import Trial
 
 FIRST_RUNG = 3  # reports: the first one or two mislead
-EARLIEST = 1 / 30  # of a full curve, for the same reason
+EARLIEST = 0.09  # of a full curve, for the same reason
+LATEST = 0.75  # of a full curve: a later stop saves little, and loses a result
 FEWEST_PEERS = 2
 
 
@@ -41,7 +42,8 @@ class Curve(NamedTuple):
 
 
 StoppingRule = Callable[[Curve, Iterable[Curve], float], bool]
-"""Whether to stop now, given the curve so far, the curves that got at least as far, and a full curve's last step."""
+"""Whether to stop now, given the curve so far, the curves that got at least as far, and a full curve's last step
+(infinite until `max_steps` or a complete trial tells it)."""
 
 
 @dataclass(frozen=True)
@@ -49,28 +51,27 @@ class ASHA:
     """Asynchronous successive halving: at each rung, only the best of those that got there go on.
 
     Args:
-        reduction: One in this many goes on, and each rung is this many times as far as the one before.
+        spacing: Each rung is this many times as far as the one before.
+        keep: The share that goes on. It is small because a model's proposals keep getting better, so that many of
+            them would beat most of their forerunners without being the best.
     """
 
-    reduction: float = 3
+    spacing: float = 2.0
+    keep: float = 1 / 6
 
     def __post_init__(self) -> None:
-        if finite_number(self.reduction, "reduction=") < 1.5:
-            raise InvalidValue(f"reduction={self.reduction!r} must be at least 1.5.")
+        if finite_number(self.spacing, "spacing=") <= 1 or not 0 < finite_number(self.keep, "keep=") < 1:
+            raise InvalidValue(f"{self!r} needs a spacing above 1, and a share between 0 and 1 to keep.")
 
     def __call__(self, curve: Curve, peers: Iterable[Curve], length: float) -> bool:
-        return self.rung(curve, length) is not None and _beaten_share(curve, peers) >= 1 / self.reduction
+        return self.rung(curve, length) is not None and _beaten_share(curve, peers) >= self.keep
 
     def rung(self, curve: Curve, length: float) -> int | None:
         """The number of the rung that the last report has passed, if it has passed one."""
-        reports = curve.trial.curve
-        if len(reports) < FIRST_RUNG:
+        if (first := _first_judged(curve, length)) is None:
             return None
-        rung = max(reports[FIRST_RUNG - 1].step, EARLIEST * length)
-        if not 0 < rung <= curve.step:
-            return None
-        number = math.floor(math.log(curve.step / rung, self.reduction) + 1e-9)
-        return number if reports[-2].step < rung * self.reduction**number * (1 - 1e-9) and curve.step < length else None
+        number = math.floor(math.log(curve.step / first, self.spacing) + 1e-9)
+        return number if curve.trial.curve[-2].step < first * self.spacing**number * (1 - 1e-9) else None
 
 
 @dataclass(frozen=True)
@@ -88,8 +89,17 @@ class Median:
     """Stops a trial at any step where it is worse than the median of the complete trials."""
 
     def __call__(self, curve: Curve, peers: Iterable[Curve], length: float) -> bool:
-        judged = len(curve.trial.curve) >= FIRST_RUNG and EARLIEST * length <= curve.step < length
+        judged = _first_judged(curve, length) is not None
         return judged and _beaten_share(curve, (peer for peer in peers if peer.trial.state == "complete")) >= 0.5
+
+
+def _first_judged(curve: Curve, length: float) -> float | None:
+    """The first step at which a curve may be stopped, or None if it may not be stopped now."""
+    reports = curve.trial.curve
+    if len(reports) < FIRST_RUNG:
+        return None
+    first = max(reports[FIRST_RUNG - 1].step, EARLIEST * length if length < math.inf else 0)
+    return first if 0 < first <= curve.step <= LATEST * length else None
 
 
 def _beaten_share(curve: Curve, peers: Iterable[Curve]) -> float:
