@@ -1,6 +1,7 @@
 """A forest of randomly split trees, with SMAC's uncertainty: the variance between trees plus that within their leaves.
 
-Random thresholds make the trees disagree wherever there are no trials, which best splits would not.
+Random thresholds make the trees disagree between the trials, which best splits would not. Past the outermost trial
+all trees agree, so the variance also grows with the distance from the nearest one.
 """
 
 from dataclasses import dataclass
@@ -9,11 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from leadline.errors import needs_extra
-from leadline.models.protocol import Dataset, Drawn
+from leadline.models.kernels import squared_distances
+from leadline.models.protocol import Dataset
 from leadline.space.constraints import Array
 
 TREES = 16
 LEAST_VARIANCE = 1e-6
+DOUBT = 4.0  # variance for each squared distance from the nearest trial
 OFFERED = 5 / 6  # the share of the columns that compete for each split
 
 
@@ -48,13 +51,9 @@ class ForestPosterior(NamedTuple):
 
     def predict(self, x: Array) -> tuple[Array, Array]:
         means, variances = self._leaves(x)
-        return means.mean(axis=0), np.sqrt(means.var(axis=0) + np.maximum(variances.mean(axis=0), LEAST_VARIANCE))
-
-    def draw(self, rng: np.random.Generator) -> Drawn:
-        """A random mix of the trees, with their mean and their variance."""
-        shares = rng.standard_normal(len(self.trees)) / len(self.trees) ** 0.5
-        shares += 1 / len(shares) - shares.mean()
-        return lambda x: (shares @ self._leaves(x)[0], None)
+        gap = squared_distances(_local(self.data, x), _local(self.data, self.data.x)).min(axis=1)
+        variance = means.var(axis=0) + variances.mean(axis=0) + DOUBT * gap / self.data.inputs.cube.size
+        return means.mean(axis=0), np.sqrt(variance + LEAST_VARIANCE)
 
     def _leaves(self, x: Array) -> Array:
         """(2, trees, m): the mean and the variance of the results in each row's leaf."""

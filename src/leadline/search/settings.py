@@ -117,7 +117,11 @@ class Settings:
     def require_suited(self, space: Space, goal: Goal) -> None:
         """Refuses what has no meaning for this space or goal."""
         gp = self.surrogate if isinstance(self.surrogate, GP) else GP()
+        if callable(gp.mean) and not _takes(gp.mean, 1):
+            raise InvalidType(f"mean={gp.mean!r} of GP must take one argument: the parameters, as the objective does.")
         if callable(gp.kernel):
+            if not _takes(gp.kernel, 2):
+                raise InvalidType(f"kernel={gp.kernel!r} must be a function (a, b) -> matrix, of two arrays of rows.")
             columns = len(Inputs(space.cube).owner)
             OwnKernel(gp.kernel).require_valid(min(columns, gp.subspace or columns))
         for what, given in (("mean= of GP", gp.mean is not None), ("xi=", getattr(self.acquisition, "xi", 0))):
