@@ -10,33 +10,42 @@ SPACE = {"x": ll.Float(0, 1)}
 ROWS = "#table tbody tr"
 
 
-@pytest.fixture
-def visit(browser):
-    contexts, faults = [], []
+@pytest.fixture(scope="module")
+def window(browser):
+    """One for all tests, since opening one takes longer than most of them."""
+    return browser.new_page()
 
-    def open_page(url, tolerated="\0", **options):
-        contexts.append(context := browser.new_context(**options))
-        page, home = context.new_page(), url.split("?")[0]
+
+@pytest.fixture
+def visit(window, dashboard):  # the server must outlast the page
+    faults, listeners = [], []
+
+    def open_page(url, page=window, offline=False, tolerated="\0"):
+        home, grave = url.split("?")[0], ("error", "warning")
+        listeners.extend([
+            (page, "pageerror", lambda error: faults.append(error)),
+            (page, "console", lambda m: m.type in grave and tolerated not in m.text and faults.append(m.text)),
+            (page, "request", lambda sent: sent.url.startswith((home, "data:")) or faults.append(sent.url)),
+        ])  # fmt: skip
+        for _, event, listener in listeners:
+            page.on(event, listener)
         page.set_default_timeout(90_000)
-        page.on("pageerror", faults.append)
-        page.on(
-            "console", lambda m: m.type in ("error", "warning") and tolerated not in m.text and faults.append(m.text)
-        )
-        page.on("request", lambda sent: sent.url.startswith((home, "data:")) or faults.append(sent.url))
+        page.context.set_offline(offline)
         page.goto(url)
         return page
 
     yield open_page
-    for context in contexts:
-        context.close()
+    for page, event, listener in listeners:
+        page.remove_listener(event, listener)
+    listeners[0][0].goto("about:blank")
     assert not faults
 
 
 @pytest.fixture
 def visit_report(visit, tmp_path):
-    def open_report(study, **options):
+    def open_report(study):
         write_report(study, tmp_path / "report.html")
-        return visit((tmp_path / "report.html").as_uri(), offline=True, **options)
+        return visit((tmp_path / "report.html").as_uri(), offline=True)
 
     return open_report
 
@@ -164,13 +173,13 @@ def test_the_page_says_when_its_server_is_gone_and_goes_on_when_it_is_back(examp
     server.shutdown()
     server.server_close()
     expect(page.locator("#trouble")).to_contain_text("The dashboard has ended")
-    dashboard(location, port=server.server_port)
+    dashboard(location, port=server.port)
     expect(page.locator("#status")).to_have_text("Live")
 
 
-def test_a_phone_gets_its_theme_and_no_sideways_scrolling(example, visit, dashboard):
+def test_a_phone_gets_its_theme_and_no_sideways_scrolling(example, browser, visit, dashboard):
     phone = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True, "color_scheme": "dark"}
-    page = visit(dashboard(example("varied").location).url, **phone)
+    page = visit(dashboard(example("varied").location).url, browser.new_page(**phone))
     assert wait_for_all(page) == 8
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     paper = page.locator("#history .main-svg").first

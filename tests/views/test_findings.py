@@ -93,6 +93,11 @@ def test_a_parameter_must_be_idle_for_every_objective(run):
     assert about("matter", study).startswith("c does not matter for f or g")
 
 
+def test_a_parameter_that_bears_on_a_constraint_or_on_failures_is_not_called_idle(run):
+    assert about("matter", run(CUBE, lambda p: None if p["c"] > 0.85 else bowl(p), 50)) == ""
+    assert about("matter", run(CUBE, lambda p: {"value": bowl(p), "g": p["c"]}, 40, constraints=["g <= 0.8"])) == ""
+
+
 def cluster(study):
     with study.search() as search:
         return failure_cluster(search.history)

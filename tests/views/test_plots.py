@@ -37,14 +37,29 @@ def test_every_plot_draws_every_study_at_a_bounded_size(any_study):
         pytest.param(CUBE, lambda p: 1e-200 * p["a"], {"maximize": "value"}, id="tiny results"),
         pytest.param(CUBE, lambda p: {"value": 1 + p["a"], "g": 1}, {"constraints": ["g <= 0"]}, id="none feasible"),
         pytest.param(CUBE, lambda p: p["a"], {"constraints": ["a + b + c == 1"]}, id="a mixture"),
-        pytest.param(CUBE, lambda p: {k: p[k[0]] for k in ("a1", "a2", "b1", "b2", "c1")}, {"minimize": ["a1", "a2", "b1", "b2", "c1"]}, id="five objectives"),
+        pytest.param(
+            CUBE,
+            lambda p: {k: p[k[0]] for k in ("a1", "a2", "b1", "b2", "c1")},
+            {"minimize": ["a1", "a2", "b1", "b2", "c1"]},
+            id="five objectives",
+        ),
         pytest.param({"a": ll.Choice([*"abcdefghijkl"])}, lambda p: ord(p["a"]), {}, id="an exhausted choice"),
-        pytest.param({"a": ll.Choice([None, (1, 2), True]), "b": ll.Int(1, 999, log=True)}, lambda p: p["b"], {}, id="odd choices"),
-        pytest.param({"a": ll.Choice([0, 1]), "b": ll.Float(0, 1, when={"a": 1})}, lambda p: p.get("b", 2), {}, id="a switch"),
-        pytest.param({"a": ll.Float(0, 1), "b": ll.Float(3, 3), "n": ll.Fidelity(1, 27)}, lambda p: p["a"], {}, id="a fidelity"),
+        pytest.param(
+            {"a": ll.Choice([None, (1, 2), True]), "b": ll.Int(1, 999, log=True)},
+            lambda p: p["b"],
+            {},
+            id="odd choices",
+        ),
+        pytest.param(
+            {"a": ll.Choice([0, 1]), "b": ll.Float(0, 1, when={"a": 1})}, lambda p: p.get("b", 2), {}, id="a switch"
+        ),
+        pytest.param(
+            {"a": ll.Float(0, 1), "b": ll.Float(3, 3), "n": ll.Fidelity(1, 27)}, lambda p: p["a"], {}, id="a fidelity"
+        ),
+        pytest.param({k: ll.Choice(range(300)) for k in "ab"}, lambda p: p["a"], {}, id="300 choices"),
         pytest.param([(0.0, 1.0)] * 40, lambda p: p["x7"], {}, id="40 parameters"),
     ],
-)  # fmt: skip
+)
 def test_every_plot_draws_odd_studies(run, space, objective, options):
     assert_all_plots_draw_or_say_why_not(run(space, objective, 12, **options))
 

@@ -13,7 +13,7 @@ SPACE = {"x": ll.Float(0, 1)}
 
 
 def request(server, path, method="GET", **headers):
-    with closing(HTTPConnection("127.0.0.1", server.server_port, timeout=60)) as connection:
+    with closing(HTTPConnection("127.0.0.1", server.port, timeout=60)) as connection:
         connection.request(method, path, headers=headers)
         response = connection.getresponse()
         return response.status, response.read().decode()
@@ -93,7 +93,7 @@ def test_a_missing_file_and_a_busy_port_get_clear_errors(example, dashboard, tmp
         Dashboard(tmp_path / "runs.db")
     assert not list(tmp_path.iterdir())
     with pytest.raises(ll.LeadlineError, match="Pick another with --port"):
-        Dashboard(location := example("empty").location, port=dashboard(location).server_port)
+        Dashboard(location := example("empty").location, port=dashboard(location).port)
 
 
 def test_a_report_into_a_missing_folder_gets_a_clear_error(example, tmp_path):

@@ -25,14 +25,15 @@ REMARKS = "infeasible", "outside the space", "lower fidelity", "partly measured"
 
 def state(study: Study, search: Search, shown: Mapping[str, View]) -> dict[str, Any]:
     """The page's heading and its layout. `learned` changes whenever the model's figures do."""
+    history, declared = search.history, hash((aim(search.goal), *search.space.parameters.items()))
     return {
         "name": study.name,
         "aim": aim(search.goal),
         "facts": [fact._asdict() for fact in facts(search)],
-        "learned": search.history.version,
+        "learned": f"{history.version} {history.measured.sum()} {declared}",
         "parameters": list(search.space.parameters),
         "results": search.goal.results,
-        "leaders": leaders(search.history),
+        "leaders": leaders(history),
         "views": [
             {"name": name, "section": view.section, "wide": view.wide, "live": view.live, "controls": view.controls}
             for name, view in shown.items()
@@ -59,7 +60,8 @@ def rows(search: Search, trials: Sequence[Trial]) -> list[dict[str, Any]]:
             for name, parameter in parameters.items()
         ]
         record = {field: value for field in FIELDS if (value := getattr(trial, field)) not in (None, {})}
-        record |= {"remark": kind for kind, mask in remarks.items() if mask[trial.number]}
+        if remark := next((kind for kind, mask in remarks.items() if mask[trial.number]), None):
+            record["remark"] = remark
         for name in curve_names([trial], search.goal.objectives)[:1] if trial.curve else ():
             record["curve"] = [name, *curve_points(trial, name, MOST_STEPS)]
         records.append(record | {"point": point})
@@ -77,4 +79,4 @@ def _cell(parameter: Parameter, value: Any) -> Any:
 
 
 def _plain(array: Any) -> Any:
-    return np.where(np.isfinite(array), array, None).tolist()  # type: ignore[call-overload]
+    return np.where(np.isfinite(array), array, np.array(None)).tolist()

@@ -3,10 +3,12 @@
 import os
 import re
 import secrets
+import sys
 import threading
 from contextlib import suppress
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+from socketserver import ThreadingTCPServer
 from typing import Any, NamedTuple
 from urllib.parse import parse_qs
 
@@ -38,7 +40,7 @@ class Followed(NamedTuple):
     file: int | None
 
 
-class Dashboard(ThreadingHTTPServer):
+class Dashboard(ThreadingTCPServer):
     """The server, to run in a thread of your own: call `serve_forever()` there, and `shutdown()` to end it.
 
     Args:
@@ -47,9 +49,11 @@ class Dashboard(ThreadingHTTPServer):
         port: On 127.0.0.1. With 0, any free one.
 
     Attributes:
+        port: The one that it got.
         url: Where the page is.
     """
 
+    daemon_threads = True
     allow_reuse_address = os.name != "nt"  # on Windows it would let two servers share the port
 
     def __init__(self, storage: Location, name: str | None = None, port: int = DEFAULT_PORT) -> None:
@@ -64,7 +68,8 @@ class Dashboard(ThreadingHTTPServer):
             raise InvalidValue(
                 f"Cannot listen on port {port}: {error}. Pick another with --port, or 0 for any free one."
             ) from error
-        self.url = f"http://127.0.0.1:{self.server_port}/"
+        self.port = self.server_address[1]
+        self.url = f"http://127.0.0.1:{self.port}/"
 
     def answer(self, question: list[str], name: str | None) -> Any:
         """The page itself for an empty question, and None for an unknown figure."""
@@ -73,7 +78,7 @@ class Dashboard(ThreadingHTTPServer):
             mark, changed = study.changes(int(question[1]))
             with study.search() as search:
                 return {"mark": mark, "trials": answers.rows(search, changed)}
-        mark = study.changes(2**62)[0]
+        mark = study.changes(sys.maxsize)[0]  # the mark alone
         with study.search() as search:
             if question[0] == "findings":
                 return findings(search)

@@ -49,7 +49,11 @@ def views(search: Search, offline: bool) -> dict[str, View]:
     found.append(View(model.predicted_vs_measured, MATTERS, {"metric": metrics}, wide=False))
     found.append(View(model.effects, MATTERS, {"metric": metrics}, wide=size > 1))
     if size > 1:
-        found.append(View(model.contour, REGION, {"metric": metrics[:most], **_pairs(search, offline)}))
+        found.append(
+            View(
+                model.contour, REGION, {"metric": objectives[:most] if offline else metrics, **_pairs(search, offline)}
+            )
+        )
         found.append(View(tradeoffs.parallel_coordinates, REGION, {"metric": metrics}))
     if curved:
         names = progress.curve_names(curved[-20:], objectives)[:most]

@@ -73,7 +73,8 @@ def grid(count: int, row_height: int) -> Spec:
 def _template(paper: str, ink: str, faint: str, rule: str) -> Spec:
     axis = {
         "gridcolor": rule, "linecolor": rule, "zeroline": False, "automargin": True, "exponentformat": "e",
-        "tickfont": {"color": faint, "size": 11}, "title": {"standoff": 8, "font": {"size": 12}}, "ticklabelstandoff": 4,
+        "tickfont": {"color": faint, "size": 11}, "title": {"standoff": 8, "font": {"size": 12}},
+        "ticklabelstandoff": 4,
     }  # fmt: skip
     layout = {
         "font": {"family": "system-ui, -apple-system, 'Segoe UI', Roboto, sans-serif", "size": 12, "color": ink},

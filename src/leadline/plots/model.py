@@ -9,8 +9,21 @@ from leadline.errors import InvalidValue
 from leadline.plots.axes import Scale, columns_of, name_of, parameter_axis
 from leadline.plots.dots import captions, dots, named_once, some
 from leadline.plots.drawing import (
-    AMBER, BAND, BLUE, GREEN, GREY, VIOLET, Drawing, Spec, blank, colour_scale, grid, literal, panel, panel_axes,
-)  # fmt: skip
+    AMBER,
+    BAND,
+    BLUE,
+    GREEN,
+    GREY,
+    VIOLET,
+    Drawing,
+    Spec,
+    blank,
+    colour_scale,
+    grid,
+    literal,
+    panel,
+    panel_axes,
+)
 from leadline.search import Search
 from leadline.search.explanation import Band, Explanation, explain, result_name, results
 from leadline.search.findings import FEWEST_TRIALS, SOME_SKILL

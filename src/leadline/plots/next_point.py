@@ -118,15 +118,15 @@ def _maps(past: History, outlook: Outlook, y: Array, shown: dict[int, str]) -> t
     fields = [(f"expected {name}", expected, colour_scale(sign, 1.6)), ("uncertainty", doubt, colour_scale(-1))]
     fields += [] if np.isnan(worth).all() else [("acquisition", worth, colour_scale(-1))]
     marks = [*dots(past, shown, past.values[:, columns[0]], past.values[:, columns[1]], ON_COLOUR), _next(*chosen)]
-    traces, layout = [], grid(len(fields), 360) | {"annotations": [], "margin": {"t": 28}}
+    traces, headings, layout = [], [], grid(len(fields), 360) | {"margin": {"t": 28}}
     for index, (label, z, colours) in enumerate(fields):
         field = surface(past, columns, axes, z.reshape(len(axes[0]), -1)) | {"colorscale": colours, "showscale": False}
         traces += [trace | panel(index) for trace in (field, *marks)]
         layout |= panel_axes(index, *(parameter_axis(past.space, i, 0.02) | {"showgrid": False} for i in columns))
         place = {f"{key[0]}ref": f"{axis} domain" for key, axis in panel(index).items()}
         heading = {"text": f"<b>{literal(label, 40)}</b>", "x": 0, "y": 1, "yanchor": "bottom", "showarrow": False}
-        layout["annotations"].append(heading | place)
-    return named_once(traces), layout
+        headings.append(heading | place)
+    return named_once(traces), layout | {"annotations": headings}
 
 
 def _next(x: float, y: float) -> Spec:

@@ -81,7 +81,8 @@ def learning_curves(search: Search, metric: str | None = None) -> Drawing:
             traces.append({
                 "type": "scatter", "mode": "lines", "x": steps, "y": values, "customdata": numbers,
                 "line": {"color": MARKERS[kind]["color"], "width": 2.5 if strong else 1.2},
-                "opacity": 1 if strong else 0.45, "hovertemplate": "Trial %{customdata}<br>step %{x}: %{y}<extra></extra>",
+                "opacity": 1 if strong else 0.45,
+                "hovertemplate": "Trial %{customdata}<br>step %{x}: %{y}<extra></extra>",
             })  # fmt: skip
     scale = Scale.of(np.concatenate([[], *(trace["y"] for trace in traces)]), direction(past, name))
     traces += dots(past, captions(past, rows), *ends)

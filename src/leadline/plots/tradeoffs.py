@@ -27,10 +27,10 @@ def pareto_front(search: Search, x: str | None = None, y: str | None = None) -> 
     if len(names) < 2:
         return blank("Pareto front", "The study has one objective, so there is no trade-off to draw.")
     values = [np.where(past.measured, results(past.trials, name), np.nan) for name in names]
-    if not (known := ~np.isnan(values).any(axis=0)).any():
+    if not (known := ~np.isnan(values[0] + values[1])).any():
         return blank("Pareto front", f"No trial has both {names[0]} and {names[1]} yet.")
     rows, leaders = some(past, known, MOST_DOTS), front(past)
-    traces, axes = dots(past, captions(past, rows), *values), []
+    traces, axes = dots(past, captions(past, rows), values[0], values[1]), []
     note = f"No other feasible trial beats the {counted(len(leaders), 'marked one')}." if len(leaders) else ""
     if set(names) == set(objectives):
         corners = leaders[np.argsort(direction(past, names[0]) * values[0][leaders])]

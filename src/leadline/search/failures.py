@@ -21,6 +21,7 @@ class Condition(NamedTuple):
     """What singles out the failures, with the log-likelihood that it gains over one rate for all trials."""
 
     gain: float
+    column: int
     text: str
     holds: Mask
 
@@ -29,6 +30,7 @@ class Cluster(NamedTuple):
     """A region, and how many of the finished trials inside and outside it have failed."""
 
     text: str
+    columns: list[int]
     failed_inside: int
     inside: int
     failed_outside: int
@@ -39,14 +41,14 @@ def failure_cluster(history: History) -> Cluster | None:
     """The region, if it holds most failures, most of its trials fail, and chance would hardly have done that."""
     finished = history.measured | (history.state == FAILED)
     values, failed = history.values[finished], history.state[finished] == FAILED
-    inside, texts = np.ones(len(failed), bool), []
-    while len(texts) < 2 and (condition := _condition(history, values[inside], failed[inside], lenient=not texts)):
-        texts.append(condition.text)
+    inside, met = np.ones(len(failed), bool), list[Condition]()
+    while len(met) < 2 and (condition := _condition(history, values[inside], failed[inside], lenient=not met)):
+        met.append(condition)
         inside[inside] = condition.holds
     hits, size, total = int(failed[inside].sum()), int(inside.sum()), int(failed.sum())
-    if not texts or hits < max(0.6 * total, 0.5 * size):
+    if not met or hits < max(0.6 * total, 0.5 * size):
         return None
-    if not _is_surprising(failed, inside, _tries(history, failed) ** len(texts)):
+    if not _is_surprising(failed, inside, _tries(history, failed) ** len(met)):
         return None
     surplus = np.r_[0, np.where(failed, 1, -1).cumsum()]  # its largest rise is the stretch of time with most failures
     end = int((surplus - np.minimum.accumulate(surplus)).argmax())
@@ -54,7 +56,8 @@ def failure_cluster(history: History) -> Cluster | None:
     in_order = not history.added[finished].all()  # a table's rows may be sorted
     if in_order and _gain(failed, int(worst.sum()), len(worst)) >= OUTAGE * _gain(failed, hits, size):
         return None
-    return Cluster(" and ".join(texts), hits, size, total - hits, len(failed) - size)
+    text = " and ".join(condition.text for condition in met)
+    return Cluster(text, [condition.column for condition in met], hits, size, total - hits, len(failed) - size)
 
 
 def _condition(history: History, values: Array, failed: Mask, lenient: bool) -> Condition | None:
@@ -70,7 +73,8 @@ def _condition(history: History, values: Array, failed: Mask, lenient: bool) -> 
 
 def _conditions(history: History, values: Array, failed: Mask) -> Iterator[Condition]:
     """The best of each kind for each parameter: some of its choices, from a value up, and from a value down."""
-    for (name, parameter), column in zip(history.space.parameters.items(), values.T, strict=True):
+    for i, (name, parameter) in enumerate(history.space.parameters.items()):
+        column = values[:, i]
         on = column >= 0 if isinstance(parameter, Choice) else ~np.isnan(column)
         levels, index = np.unique(column[on], return_inverse=True)
         if len(levels) < 2:
@@ -83,10 +87,10 @@ def _conditions(history: History, values: Array, failed: Mask) -> Iterator[Condi
             gains = _gain(failed, hits[order].cumsum(), sizes[order].cumsum())
             chosen = levels[order[: gains.argmax() + 1]]
             if isinstance(parameter, Choice):
-                shown = listed([setting(parameter, parameter.labels[int(i)]) for i in np.sort(chosen)], last="or")
+                shown = listed([setting(parameter, parameter.labels[int(each)]) for each in np.sort(chosen)], last="or")
             else:
                 shown = setting(parameter, float(chosen[-1]))
-            yield Condition(float(gains.max()), f"{name} {relation} {shown}", np.isin(column, chosen))
+            yield Condition(float(gains.max()), i, f"{name} {relation} {shown}", np.isin(column, chosen))
 
 
 def _gain(failed: Mask, hits: Array | int, size: Array | int) -> Array:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from leadline.search.explanation import Explanation, explain
-from leadline.search.failures import failure_cluster
+from leadline.search.failures import Cluster, failure_cluster
 from leadline.search.history import History, Rows
 from leadline.search.importance import shares
 from leadline.search.phrases import listed, number, setting
@@ -22,23 +22,25 @@ AT_BOUND, ALMOST_EQUAL = 0.01, 0.003  # of a range
 
 def findings(search: Search) -> list[str]:
     """Sentences that call for a decision, the most pressing first."""
-    history, objectives = search.history, search.goal.objectives
-    fitted = (explain(search, name) for name in objectives if history.measured.sum() >= FEWEST_TRIALS)
-    models = [model for model in fitted if model and model.typical and len(model.rows) >= FEWEST_TRIALS]
-    found = [*_failures(history), *(sentence for model in models for sentence in _no_skill(model))]
-    if len(models) == len(objectives):
-        if len(models) == 1 and len(history.eligible):
-            found += [*_bounds(models[0]), *_noise(search, models[0])]
-        found += _idle(search, models)
+    history, goal, cluster = search.history, search.goal, failure_cluster(search.history)
+    names = list(dict.fromkeys([*goal.objectives, *(name for rule in goal.constraints for name in rule.results)]))
+    fitted = (explain(search, name) for name in names if history.measured.sum() >= FEWEST_TRIALS)
+    models = {model.metric: model for model in fitted if model and model.typical and len(model.rows) >= FEWEST_TRIALS}
+    found = [_failures(cluster)] if cluster else []
+    for name in goal.objectives:
+        found += _no_skill(models[name]) if name in models else ()
+    if len(goal.objectives) == 1 and len(history.eligible) and (model := models.get(goal.objectives[0])):
+        found += [*_bounds(model), *_noise(search, model)]
+    if len(models) == len(names):
+        found += _idle(search, list(models.values()), blamed=cluster.columns if cluster else [])
     return found
 
 
-def _failures(history: History) -> Iterator[str]:
-    if cluster := failure_cluster(history):
-        yield (
-            f"Failures gather where {cluster.text}: {cluster.failed_inside:,} of {cluster.inside:,} trials there"
-            f" failed, and {cluster.failed_outside:,} of {cluster.outside:,} elsewhere."
-        )
+def _failures(cluster: Cluster) -> str:
+    return (
+        f"Failures gather where {cluster.text}: {cluster.failed_inside:,} of {cluster.inside:,} trials there failed,"
+        f" and {cluster.failed_outside:,} of {cluster.outside:,} elsewhere."
+    )
 
 
 def _no_skill(model: Explanation) -> Iterator[str]:
@@ -68,7 +70,8 @@ def _bounds(model: Explanation) -> Iterator[str]:
         if (np.diff(inward) > 0).all() and hopeful > middle[0] and np.ptp(inward) > SLIGHT / 2 * model.typical:
             end = cut.axes[0][-1 if upper[column] else 0]
             shown = setting(parameter, parameter.labels[int(end)] if isinstance(parameter, Choice) else float(end))
-            pressed.append(f"{name} at its {'upper' if upper[column] else 'lower'} bound ({shown})")
+            where = "at" if values[column] == end else "near"
+            pressed.append(f"{name} {where} its {'upper' if upper[column] else 'lower'} bound ({shown})")
     if pressed:
         yield (
             f"The best trial has {listed(pressed)}, and {model.metric} improves that way."
@@ -111,8 +114,9 @@ def _neighbours_differ(history: History, rows: Rows, noise: float) -> bool:
     return len(nearest) >= 3 and bool(np.median(np.abs(values[first[nearest]] - values[second[nearest]])) > noise / 2)
 
 
-def _idle(search: Search, models: list[Explanation]) -> Iterator[str]:
-    columns = list(range(search.space.cube.size))
+def _idle(search: Search, models: list[Explanation], blamed: list[int]) -> Iterator[str]:
+    """A parameter that bears on a constraint or on failures matters, whatever it does to the objectives."""
+    columns = [column for column in range(search.space.cube.size) if column not in blamed]
     for model in models:
         columns = [column for column in columns if model.skill >= GOOD_SKILL and _moves_nothing(model, column)]
         columns = columns and _idle_among_leaders(search, model, columns)
@@ -139,7 +143,7 @@ def _moves_nothing(model: Explanation, column: int) -> bool:
     if not covered or np.ptp(tried[: max(len(tried) // 3, 10)]) < 0.25 or shares(model)[column] > 0.002:
         return False
     cut = section(model, [column], 9, order)
-    expected = cut.band.middle[~np.isnan(cut.band.middle)] if cut else []
+    expected = cut.band.middle[~np.isnan(cut.band.middle)] if cut else np.empty(0)
     return len(expected) > 1 and bool(np.ptp(expected) < SLIGHT * model.typical)
 
 

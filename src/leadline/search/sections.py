@@ -34,8 +34,8 @@ def best_first(history: History, metric: str) -> Rows:
 
 
 def sweep(cube: Cube, column: int, count: int) -> Array:
-    """Values from one end of a parameter's range to the other; all of them where it has few, or no order."""
-    if cube.levels[column] <= count or cube.categorical[column]:
+    """Values from one end of a parameter's range to the other; all of them where it has few."""
+    if cube.levels[column] <= count:
         values = cube.low + cube.step * np.arange(cube.levels[column])[:, None]
         return cube.rounded(values)[:, column]
     return np.unique(cube.to_values(np.linspace(0, 1, count)[:, None].repeat(cube.size, axis=1))[:, column])
@@ -59,13 +59,16 @@ def section(model: Explanation, columns: Sequence[int], count: int, order: Rows)
     if not len(on):
         return None
     anchor = history.values[on[0]].copy()
-    for off in np.flatnonzero(np.isnan(anchor)):  # sweeping a choice can switch it on
+    for off in np.flatnonzero(np.isnan(anchor)).tolist():  # sweeping a choice can switch it on
         known = history.values[order, off]
         anchor[off] = next(iter(known[~np.isnan(known)]), sweep(cube, off, 3)[int(cube.levels[off] > 1)])
     movable = ~np.isin(np.arange(cube.size), columns)
     if (level := history.level_column) is not None:
         anchor[level], movable[level] = cube.high[level], False
     axes = [sweep(cube, column, count) for column in columns]
+    for i, column in enumerate(columns):
+        if cube.categorical[column] and anchor[column] >= 0:  # no neighbour stands in for a category that was skipped
+            axes[i] = np.union1d(axes[i], anchor[column])
     values = cube.switch_off(mesh(anchor, columns, axes))
     exists = ~np.isnan(values[:, columns]).any(axis=1)
     if cube.constraints:

@@ -86,6 +86,7 @@ def summary_html(study: "Study") -> str:
     if len(parameters) > MOST_PARAMETERS:
         rows.append([f"and {len(parameters) - MOST_PARAMETERS:,} more"])
     head = _row("th", ["", "range", *(f"trial {trial.number}" for trial in leaders)])
+    body = "".join(_row("td", row) for row in rows)
     boxes = "".join(
         f'<div><div style="opacity:.7">{escape(fact.label)}</div><div style="font-size:1.4em;font-weight:600">'
         f'{escape(fact.value)}</div><div style="opacity:.7;font-size:.9em">{escape(fact.detail)}</div></div>'
@@ -95,7 +96,7 @@ def summary_html(study: "Study") -> str:
         '<div class="tex2jax_ignore mathjax_ignore" style="font-family:system-ui,sans-serif;line-height:1.4">'
         f'<div><b>Study {escape(study.name)}</b> <span style="opacity:.7">· {escape(aim(study.goal))}</span></div>'
         f'<div style="display:flex;flex-wrap:wrap;gap:.6em 2.5em;margin:.8em 0">{boxes}</div>'
-        f'<table style="border-collapse:collapse;margin:0">{head}{"".join(_row("td", row) for row in rows)}</table></div>'
+        f'<table style="border-collapse:collapse;margin:0">{head}{body}</table></div>'
     )
 
 

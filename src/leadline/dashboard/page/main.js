@@ -46,7 +46,10 @@ async function follow(first) {
     if (first || !document.hidden) {
       if (!first) state = await ask("state");
       showState();
-      for (const step of first ? [drawStale, loadFindings, loadTrials] : [loadTrials, drawStale, loadFindings]) await step();
+      if (first && live) await drawStale(); // the first view does not wait for thousands of rows
+      await loadTrials();
+      await loadFindings();
+      await drawStale();
     }
   } catch (error) {
     showTrouble(error);

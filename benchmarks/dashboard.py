@@ -1,0 +1,160 @@
+"""The time to the first view of a large study, beside optuna-dashboard on the same trials.
+
+    python benchmarks/dashboard.py [--trials 10000] [--rounds 3]
+
+Needs optuna-dashboard, Playwright and Chromium. The first view is there when the history plot has drawn its dots in a
+browser with an empty cache. "launch" counts from starting the command, and "reload" from opening the page again while
+the server runs on. CPU seconds are those of the server and the browser together; unlike wall time, other work on the
+machine hardly changes them.
+"""
+
+import argparse
+import math
+import shutil
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path
+
+import optuna
+import psutil
+from playwright.sync_api import sync_playwright
+
+import leadline as ll
+
+SPACE = {
+    "lr": ll.Float(1e-5, 1e-1, log=True),
+    "dropout": ll.Float(0, 0.5),
+    "layers": ll.Int(1, 8),
+    "optimizer": ll.Choice(["adam", "sgd", "rmsprop"]),
+}
+DISTRIBUTIONS = {
+    "lr": optuna.distributions.FloatDistribution(1e-5, 1e-1, log=True),
+    "dropout": optuna.distributions.FloatDistribution(0, 0.5),
+    "layers": optuna.distributions.IntDistribution(1, 8),
+    "optimizer": optuna.distributions.CategoricalDistribution(["adam", "sgd", "rmsprop"]),
+}
+DRAWN = "#history .scatterlayer .point, #plot-history .scatterlayer .point"
+
+
+def copies_of(study):
+    return [
+        optuna.trial.create_trial(params=dict(trial.params), distributions=DISTRIBUTIONS, value=trial.value)
+        for trial in study.trials
+    ]
+
+
+def store(folder, count):
+    """The same trials in Leadline's file, and in both of Optuna's kinds. Returns each one's command and page."""
+    with ll.Study(SPACE, storage=folder / "leadline.db", surrogate="random", random_seed=0) as study:
+        for trial in study.ask_batch(count):
+            p = trial.params
+            study.tell(trial, 0.1 * (math.log10(p["lr"]) + 3) ** 2 + (p["dropout"] - 0.2) ** 2 + 1 / p["layers"])
+        copies = copies_of(study)
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    journal = optuna.storages.JournalStorage(optuna.storages.journal.JournalFileBackend(str(folder / "optuna.log")))
+    for storage in (f"sqlite:///{folder}/optuna.db", journal):
+        optuna.create_study(storage=storage).add_trials(copies)
+    programs = Path(sys.executable).parent
+    peer = [programs / "optuna-dashboard", "--quiet"]
+    return {
+        "leadline": ([programs / "leadline", "dashboard", folder / "leadline.db"], "/"),
+        "optuna-dashboard, SQLite": ([*peer, f"sqlite:///{folder}/optuna.db"], "/dashboard/studies/1"),
+        "optuna-dashboard, journal": ([*peer, folder / "optuna.log"], "/dashboard/studies/0"),
+    }
+
+
+def cpu_seconds():
+    """Of every process that this one has started, and of those that they have waited for."""
+    total = 0.0
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            total += sum(process.cpu_times()[:4])
+    return total
+
+
+def first_views(browser, command, path):
+    """Wall and CPU seconds, for the launch and for a reload."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        address = probe.getsockname()
+    times, server = {}, None
+    try:
+        for phase in ("launch", "reload"):
+            with browser.new_context(viewport={"width": 1280, "height": 900}) as context:
+                page = context.new_page()
+                wait_until_idle(page)
+                wall, cpu = time.perf_counter(), cpu_seconds()
+                server = server or subprocess.Popen(
+                    [*command, "--port", str(address[1])], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+                )
+                wait_until_listening(server, address)
+                page.goto(f"http://127.0.0.1:{address[1]}{path}", wait_until="commit", timeout=600_000)
+                page.wait_for_selector(DRAWN, state="attached", timeout=600_000)
+                times[phase, "wall"], times[phase, "CPU"] = time.perf_counter() - wall, cpu_seconds() - cpu
+    finally:
+        server.terminate()
+        server.wait()
+    return times
+
+
+def wait_until_idle(page):
+    """A new window is busy for a while, and the server may still work on what the last page asked for."""
+    before = -math.inf
+    while (now := cpu_seconds()) - before > 0.03:
+        before = now
+        page.wait_for_timeout(1500)
+
+
+def wait_until_listening(server, address):
+    while server.poll() is None:
+        with suppress(ConnectionError), socket.create_connection(address):
+            return
+        time.sleep(0.02)
+    raise SystemExit(f"{server.args} has ended with status {server.returncode}.")
+
+
+def compare_in_python(folder):
+    """CPU seconds for a first call, and the shares that each finds."""
+    ours, theirs = ll.Study.load(folder / "leadline.db"), optuna.create_study()
+    theirs.add_trials(copies_of(ours))
+    ll.plots.history(ll.Study(SPACE))
+    optuna.visualization.plot_optimization_history(optuna.create_study())
+    calls = {
+        "leadline history": lambda: f"{len(ll.plots.history(ours).to_json()):,} bytes",
+        "optuna history": lambda: f"{len(optuna.visualization.plot_optimization_history(theirs).to_json()):,} bytes",
+        "leadline importance": ours.importance,
+        "optuna importance": lambda: optuna.importance.get_param_importances(theirs),
+    }
+    for name, call in calls.items():
+        began, answer = time.process_time(), call()
+        print(f"{name}: {time.process_time() - began:.2f} s,", answer)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--trials", type=int, default=10_000)
+    parser.add_argument("--rounds", type=int, default=3)
+    arguments, measured = parser.parse_args(), defaultdict(lambda: defaultdict(list))
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as driver:
+        rivals = store(Path(folder), arguments.trials)
+        compare_in_python(Path(folder))
+        browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
+        for _ in range(arguments.rounds):
+            for name, (command, path) in rivals.items():
+                for key, seconds in first_views(browser, command, path).items():
+                    measured[key][name].append(seconds)
+    print(f"{arguments.trials:,} trials, median of {arguments.rounds} rounds")
+    for (phase, clock), by_name in measured.items():
+        medians = {name: statistics.median(seconds) for name, seconds in by_name.items()}
+        cells = (f"{name} {seconds:.2f} s ({seconds / medians['leadline']:.1f}x)" for name, seconds in medians.items())
+        print(f"{phase}, {clock}:", "; ".join(cells))
+
+
+if __name__ == "__main__":
+    main()
