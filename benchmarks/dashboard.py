@@ -12,13 +12,14 @@ import argparse
 import math
 import shutil
 import socket
+import sqlite3
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections import defaultdict
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import optuna
@@ -49,17 +50,32 @@ def copies_of(study):
     ]
 
 
+def copy_to_sqlite(trials, path):
+    """The rows that `add_trials` writes, but in one transaction: it needs several minutes."""
+    optuna.create_study(storage=f"sqlite:///{path}")
+    described = {name: optuna.distributions.distribution_to_json(each) for name, each in DISTRIBUTIONS.items()}
+    with closing(sqlite3.connect(path)) as database, database:
+        for key, trial in enumerate(trials, 1):
+            when = str(trial.datetime_start)
+            database.execute("INSERT INTO trials VALUES (?, ?, 1, 'COMPLETE', ?, ?)", (key, key - 1, when, when))
+            database.execute("INSERT INTO trial_values VALUES (NULL, ?, 0, ?, 'FINITE')", (key, trial.value))
+            for name, value in trial.params.items():
+                row = key, name, DISTRIBUTIONS[name].to_internal_repr(value), described[name]
+                database.execute("INSERT INTO trial_params VALUES (NULL, ?, ?, ?, ?)", row)
+
+
 def store(folder, count):
     """The same trials in Leadline's file, and in both of Optuna's kinds. Returns each one's command and page."""
     with ll.Study(SPACE, storage=folder / "leadline.db", surrogate="random", random_seed=0) as study:
-        for trial in study.ask_batch(count):
+        for trial in [] if study.trials else study.ask_batch(count):
             p = trial.params
             study.tell(trial, 0.1 * (math.log10(p["lr"]) + 3) ** 2 + (p["dropout"] - 0.2) ** 2 + 1 / p["layers"])
         copies = copies_of(study)
     optuna.logging.set_verbosity(optuna.logging.WARNING)
-    journal = optuna.storages.JournalStorage(optuna.storages.journal.JournalFileBackend(str(folder / "optuna.log")))
-    for storage in (f"sqlite:///{folder}/optuna.db", journal):
-        optuna.create_study(storage=storage).add_trials(copies)
+    if not (folder / "optuna.db").exists():
+        copy_to_sqlite(copies, folder / "optuna.db")
+        journal = optuna.storages.journal.JournalFileBackend(str(folder / "optuna.log"))
+        optuna.create_study(storage=optuna.storages.JournalStorage(journal)).add_trials(copies)
     programs = Path(sys.executable).parent
     peer = [programs / "optuna-dashboard", "--quiet"]
     return {
@@ -140,15 +156,17 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--trials", type=int, default=10_000)
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--folder", type=Path, help="keep the stored studies here, and use those that it has")
     arguments, measured = parser.parse_args(), defaultdict(lambda: defaultdict(list))
-    with tempfile.TemporaryDirectory() as folder, sync_playwright() as driver:
-        rivals = store(Path(folder), arguments.trials)
-        compare_in_python(Path(folder))
+    with tempfile.TemporaryDirectory() as scratch, sync_playwright() as driver:
+        rivals = store(folder := arguments.folder or Path(scratch), arguments.trials)
+        compare_in_python(folder)
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
         for _ in range(arguments.rounds):
             for name, (command, path) in rivals.items():
                 for key, seconds in first_views(browser, command, path).items():
                     measured[key][name].append(seconds)
+                    print(name, *key, f"{seconds:.2f}", file=sys.stderr)
     print(f"{arguments.trials:,} trials, median of {arguments.rounds} rounds")
     for (phase, clock), by_name in measured.items():
         medians = {name: statistics.median(seconds) for name, seconds in by_name.items()}

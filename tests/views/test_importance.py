@@ -45,6 +45,17 @@ def test_in_a_mixture_the_ingredient_that_acts_leads(run):
     assert shares["a"] > shares["b"] + shares["c"]
 
 
+def test_a_stopped_trial_counts_with_the_result_that_it_was_heading_for():
+    study = ll.Study(CUBE, surrogate="random", random_seed=0)
+    for _ in range(50):
+        trial = study.ask()
+        final = trial.params["a"] + 3 * trial.params["b"]
+        if not any(study.report(trial, final + (9 - final) * 0.7**k, step=k).stopped for k in range(1, 20)):
+            study.tell(trial, final)
+    assert sum(trial.stopped for trial in study.trials) > 25
+    assert study.importance() == pytest.approx({"a": 0.1, "b": 0.9, "c": 0}, abs=0.03)
+
+
 def test_a_fidelity_and_a_constant_get_no_share(run):
     space = {"a": ll.Float(0, 1), "held": ll.Float(2, 2), "level": ll.Fidelity(0.1, 1.0)}
     assert run(space, lambda p: p["a"] - p["level"], 15).importance() == {"a": 1, "held": 0, "level": 0}

@@ -89,7 +89,9 @@ def effects(search: Search, params: Iterable[str] | None = None, metric: str | N
         trials = dots(past, shown, x, y, {"color": GREY, "size": 5, "opacity": 0.55})
         expected = expectation(cut.axes[0], cut.band._replace(low=low), apart)
         traces += [trace | panel(index) for trace in (*trials[:-1], *expected, *trials[-1:])]
-        layout |= panel_axes(index, parameter_axis(space, column), scale.axis() | {"matches": "y" if index else None})
+        across = parameter_axis(space, column)
+        across["title"]["text"] += f" (from trial {cut.trial})" * bool(cut.trial != order[0])  # it is off in the best
+        layout |= panel_axes(index, across, scale.axis() | {"matches": "y" if index else None})
     note = (
         f"One parameter moves while the others stay {_held(past, order[0])}. Dots are trials, with their own settings."
     )
@@ -107,8 +109,12 @@ def contour(search: Search, x: str | None = None, y: str | None = None, metric: 
     if not (model := _model(search, name)):
         return blank(title, TOO_EARLY)
     order, spare = best_first(past, name), [column for column in ranked(model) if column not in given]
-    pairs = ([*given, *more][:: -1 if x is None and given else 1] for more in combinations(spare, 2 - len(given)))
-    cuts = ((pair, cut) for pair in islice(pairs, 200) if (cut := section(model, pair, 40, order)))
+    possible = ([*given, *more][:: -1 if x is None and given else 1] for more in combinations(spare, 2 - len(given)))
+    nested = [{child, parent} for child, parents in past.cube.switches.items() for parent, _ in parents]
+    pairs = sorted(
+        islice(possible, 200), key=lambda pair: set(pair) in nested
+    )  # a switch leaves most of the picture off
+    cuts = ((pair, cut) for pair in pairs if (cut := section(model, pair, 40, order)))
     columns, cut = next(cuts, ([], None))
     if cut is None or np.isnan(cut.band.middle).all():
         return blank(title, "A contour needs two parameters that have been switched on together.")

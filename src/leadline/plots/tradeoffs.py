@@ -64,6 +64,7 @@ def parallel_coordinates(search: Search, params: Iterable[str] | None = None, me
         values = results([past.trials[row] for row in rows], result)
         scale = Scale.of(values, direction(past, result))
         rails.append(_numbers(result, values.clip(scale.low, scale.high), scale, "none"))
+        note += f" A far worse {result} is drawn at the end of its axis." * bool(scale.beyond)
     heights = np.column_stack([*(rail.heights for rail in rails), np.full(len(rows), np.nan)])
     rivals = np.sort(sign * y[past.eligible])
     beaten_by = np.searchsorted(rivals, sign * y[rows]) / max(len(rivals), 1)

@@ -16,8 +16,10 @@ from leadline.errors import InvalidValue, near_match
 from leadline.models import Dataset, Posterior
 from leadline.models.warps import STRAIGHT, Warp
 from leadline.search.beliefs import Beliefs
+from leadline.search.goal import Goal
 from leadline.search.history import COMPLETE, History, Rows
 from leadline.search.search import Search
+from leadline.search.stopping import Curve
 from leadline.search.threads import one_thread
 from leadline.space.constraints import Array
 from leadline.trial import Trial
@@ -75,11 +77,8 @@ def explain(search: Search, metric: str | None = None) -> "Explanation | None":
     beliefs, metric = search.overview(), result_name(search.history, metric)
     kept = _kept.setdefault(beliefs, {})
     if metric not in kept:
-        history, rows = beliefs.history, beliefs.window.rows
-        if metric in history.goal.results:
-            y = beliefs.outcomes[:, history.goal.results.index(metric)] * direction(history, metric)
-        else:
-            y = np.where(beliefs.measured, results([history.trials[row] for row in rows], metric), np.nan)
+        rows = beliefs.window.rows[beliefs.measured]
+        y = _finals([beliefs.history.trials[row] for row in rows], metric)
         known = ~np.isnan(y)
         kept[metric] = Explanation(beliefs, metric, rows[known], y[known]) if known.any() else None
     return kept[metric]
@@ -168,6 +167,25 @@ class Explanation:
         """Kept near the results that were seen, since undoing a logarithm can blow up a small error."""
         ends = sorted(self.sign * end for end in self._reach)
         return Band(*(part.clip(*ends) for part in Band.of(mean, std, self._warp, self.sign)))
+
+
+def _finals(trials: list[Trial], metric: str) -> Array:
+    """The results, with a stopped trial's read off the line from complete trials' values at that step to their ends.
+
+    The search's own estimate is hopeful on purpose. Beside true results, it would look like an effect of a parameter.
+    """
+    y = results(trials, metric)
+    guides = [i for i, trial in enumerate(trials) if trial.curve and not trial.stopped and not np.isnan(y[i])]
+    steps = np.array([trial.curve[-1].step if trial.stopped else np.nan for trial in trials])
+    for step in np.unique(steps[~np.isnan(steps)]) if guides else ():
+        then = np.array([Curve(trials[i], Goal((metric,), (1,))).at(step)[0] for i in guides]).clip(-1e150, 1e150)
+        then, ends, last = then[~np.isnan(then)], y[guides][~np.isnan(then)], y[steps == step]
+        if len(then):
+            offsets, prior = then - then.mean(), np.mean(np.nan_to_num(last - then.mean()) ** 2) / 10 + 1e-300
+            slope = (offsets @ ends + prior) / (offsets @ offsets + prior)  # drawn towards 1: a lag lasts
+            last = ends.mean() + np.clip(slope, 0.25, 4) * (last - then.mean())
+        y[steps == step] = last if len(then) else np.nan
+    return y
 
 
 def typical_gap(y: Array) -> float:

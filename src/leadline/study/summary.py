@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from leadline.search import Goal, Search
 from leadline.search.phrases import counted, duration, listed, number, setting
-from leadline.space import Choice, Parameter
+from leadline.space import Choice, Space
 
 if TYPE_CHECKING:
     from leadline.study.study import Study
@@ -80,7 +80,11 @@ def summary_html(study: "Study") -> str:
         for name in (study.goal.results if leaders else ())
     ]
     rows += [
-        [name, _extent(parameter), *(setting(parameter, t.point[name]) if name in t.point else "off" for t in leaders)]
+        [
+            name,
+            _extent(search.space, name),
+            *(setting(parameter, t.point[name]) if name in t.point else "off" for t in leaders),
+        ]
         for name, parameter in list(parameters.items())[:MOST_PARAMETERS]
     ]
     if len(parameters) > MOST_PARAMETERS:
@@ -100,12 +104,15 @@ def summary_html(study: "Study") -> str:
     )
 
 
-def _extent(parameter: Parameter) -> str:
+def _extent(space: Space, name: str) -> str:
+    parameter = space.parameters[name]
     if isinstance(parameter, Choice):
         text = listed([setting(parameter, label) for label in parameter.labels], last="or")
     else:
         text = f"{number(parameter.low)} to {number(parameter.high)}{', log' * parameter.log}"
-    return text + "".join(f", if {parent} is {value}" for parent, value in parameter.when.items())
+    for parent, values in space.conditions.get(name, {}).items():
+        text += f", if {parent} is {listed(list(map(str, values.values())), last='or')}"
+    return text
 
 
 def _row(tag: str, cells: Iterable[str]) -> str:
