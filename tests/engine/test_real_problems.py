@@ -233,3 +233,18 @@ def test_noise_constraints_conditions_batches_and_early_stopping_make_one_ordina
     assert advice["kind"] == "b"
     assert 0.4 < advice["x"] <= 0.5
     assert any(trial.stopped for trial in study.trials)
+
+
+def test_noisy_batches_on_a_small_space_replicate_the_leaders():
+    study, rng = ll.Study({"n": ll.Int(0, 7)}, noise=0.3, random_seed=0), np.random.default_rng(0)
+    for _ in range(12):
+        for trial in study.ask_batch(2):
+            study.tell(trial, abs(trial.params["n"] - 2) + rng.normal(0, 0.3))
+    assert np.mean([abs(trial.params["n"] - 2) for trial in study.trials[10:]]) < 1.2
+
+
+def test_replicates_that_differ_do_no_harm_where_results_were_declared_exact():
+    study = ll.Study([(0, 1)], noise=False, random_seed=0)
+    study.add([0.5], 0.03)
+    study.add([0.5], 0.05)
+    assert study.optimize(bowl, n_calls=15).fun < 1e-3

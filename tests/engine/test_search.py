@@ -161,3 +161,13 @@ def test_predictions_are_in_the_users_units_and_sign():
     prediction = result.study.predict([0.6])
     assert prediction.mean == pytest.approx(955, abs=3)
     assert 0 < prediction.std < 10
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+def test_a_choice_that_is_added_later_gets_tried(ordered, tmp_path):
+    def resume(values, n_calls):
+        space = {"x": ll.Float(0, 1), "c": ll.Choice(values, ordered=ordered)}
+        return run(lambda p: (p["x"] - 0.3) ** 2 + p["c"], space, n_calls, storage=tmp_path / "runs.db").study
+
+    resume([1, 2, 3], 20)
+    assert 4 in [trial.params["c"] for trial in resume([1, 2, 3, 4], 22).trials]

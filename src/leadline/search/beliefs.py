@@ -11,6 +11,7 @@ from leadline.search.learning import Belief, Learner
 from leadline.search.settings import Settings
 from leadline.search.window import Window
 from leadline.space.constraints import Array
+from leadline.space.cube import row_keys
 
 
 class Beliefs:
@@ -22,12 +23,18 @@ class Beliefs:
     def result(self, column: int) -> Belief | None:
         """Of one of the goal's results; objectives come first, and lower ones are better."""
         if column not in self._results:
-            errors = self.history.errors[self.window.rows, column]
-            noise = self.settings.noise
-            if noise is not True and noise != "auto" and (not noise or column < len(self.history.goal.objectives)):
-                errors = np.where(np.isnan(errors), float(noise), errors)
+            errors = self.errors(self.history.goal.results[column], self.history.errors[self.window.rows, column])
             self._results[column] = self.learner.learn(column, self.window, self.outcomes[:, column], errors)
         return self._results[column]
+
+    def errors(self, name: str, told: Array) -> Array:
+        """The standard errors that were `told` for a result, and where there was none, what `noise=` says."""
+        noise = self.settings.noise
+        if noise is True or noise == "auto" or (noise and name not in self.history.goal.objectives):
+            return told
+        if not noise and len(set(row_keys(self.history.values[self.window.rows]))) < len(self.window.rows):
+            return told  # results at the same point may differ, whatever was declared
+        return np.where(np.isnan(told), float(noise), told)
 
     @cached_property
     def outcomes(self) -> Array:
@@ -42,7 +49,7 @@ class Beliefs:
     def limits(self) -> list[Belief]:
         """Of each constraint's excess, which must not be above 0."""
         excess = np.where(self.measured[:, None], self.history.excess[self.window.rows], np.nan)
-        exact = 0.0 if self.settings.noise is False else np.nan
+        exact = self.errors("", np.full(len(excess), np.nan))
         found = (self.learner.learn(("limit", i), self.window, y, exact, LIMIT_SHAPES) for i, y in enumerate(excess.T))
         return [belief for belief in found if belief]
 

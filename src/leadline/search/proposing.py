@@ -12,7 +12,7 @@ from leadline.search import fidelity, scoring
 from leadline.search.beliefs import Beliefs
 from leadline.search.history import FAILED, PENDING, History
 from leadline.search.settings import Settings
-from leadline.search.start import DEFAULT_COUNT, far_from_others, first_points, opening_box
+from leadline.search.start import DEFAULT_COUNT, far_from_others, first_points, opening_box, overdue
 from leadline.search.threads import one_thread
 from leadline.search.window import Window
 from leadline.space.constraints import Array
@@ -39,9 +39,9 @@ class Proposer:
         position = self.history.position + len(chosen)
         rng = np.random.default_rng([self.seed, position])
         in_batch = set(row_keys(np.array(chosen)))
-        for options, may_repeat in self._options(region, chosen, position, rng):
+        for options, is_barred in self._options(region, chosen, position, rng):
             for row, key in enumerate(row_keys(options)):
-                if key not in in_batch and (may_repeat or not self.history.is_taken(key)):
+                if key not in in_batch and not is_barred(key):
                     return np.array(options[row])
         where = "among the candidates" if region.library is not None else "in the space"
         left = f"Only {len(chosen)} new points are" if chosen else "No new point is"
@@ -49,26 +49,27 @@ class Proposer:
 
     def _options(
         self, region: Region, chosen: list[Array], position: int, rng: np.random.Generator
-    ) -> Iterator[tuple[Array, bool]]:
-        """Points in order of preference, and whether they may be ones that were tried before."""
-        history, modelled = self.history, self.parts.surrogate is not None
+    ) -> Iterator[tuple[Array, Callable[[bytes], bool]]]:
+        """Points in order of preference, each lot with the test that rules one out."""
+        history, taken = self.history, self.history.is_taken
         if position < self.n_initial:
-            yield self._from_design(region, position, rng), False
-        if modelled:
-            pending = np.vstack(
-                [history.unit[history.state == PENDING], *map(self.cube.to_unit, chosen[-MOST_PENDING:])]
-            )
-            pending = pending[-MOST_PENDING:]
+            yield self._from_design(region, position, rng), taken
+        if self.parts.surrogate is not None:
+            running = history.values[history.state == PENDING]
+            pending = self.cube.to_unit(np.vstack([running, *chosen[-MOST_PENDING:]])[-MOST_PENDING:])
             if position >= self.n_initial:
-                yield self._from_model(region, pending, position, rng), self._allows_replicates() and not len(pending)
-            yield far_from_others(history, region, pending, position, rng), False
-        yield region.sample(1, rng), False
-        yield region.sample(100, rng), False
-        rest = (
-            region.sample(200_000 // self.cube.size, rng) if region.listed is None else rng.permutation(region.listed)
+                is_barred = set(row_keys(running)).__contains__ if self._allows_replicates() else taken
+                yield self._from_model(region, pending, position, rng), is_barred
+            yield far_from_others(history, region, pending, position, rng), taken
+        yield region.sample(1, rng), taken
+        yield region.sample(100, rng), taken
+        listed = region.listed
+        yield (
+            (rest := region.sample(200_000 // self.cube.size, rng) if listed is None else rng.permutation(listed)),
+            taken,
         )
-        yield rest, False
-        yield rest, self._allows_replicates()
+        if self._allows_replicates():
+            yield rest, lambda _: False
 
     def _from_design(self, region: Region, position: int, rng: np.random.Generator) -> Array:
         if self._design is None:
@@ -84,7 +85,7 @@ class Proposer:
             with one_thread():
                 if (rated := self.rate(region, pending, position, rng)) is None:
                     return pending[:0]
-                best_first = rated.values[np.argsort(-rated.scores, kind="stable")]
+                best_first = rated.values[np.lexsort([-rated.scores, ~overdue(self.history, rated.values, pending)])]
                 if self.history.level_column is None or not region.free[self.history.level_column]:
                     return best_first
                 return np.vstack([fidelity.levels_by_worth(self.beliefs(), best_first[:3], pending), best_first])

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from leadline.search.history import History
+from leadline.search.history import ABANDONED, History
 from leadline.space import UNSET, Fidelity
 from leadline.space.constraints import Array
-from leadline.space.cube import Cube
+from leadline.space.cube import Cube, Mask
 from leadline.space.sampling import Region, unit_design
 
 DEFAULT_COUNT = 5
@@ -65,3 +65,16 @@ def far_from_others(history: History, region: Region, pending: Array, position: 
     gaps = np.abs(np.nan_to_num(cube.to_unit(options), nan=0.5)[:, None] - others)
     gaps = np.where(cube.categorical, gaps > 1e-9, gaps)
     return options[np.argsort(-np.vecdot(gaps, gaps).min(axis=1, initial=np.inf), kind="stable")]
+
+
+def overdue(history: History, values: Array, pending: Array) -> Mask:
+    """Which rows have a value of a `Choice` that is still untried after many trials, as one that was added later is."""
+    rows = np.zeros(len(values), bool)
+    for column in history.cube.choices:
+        levels = int(history.cube.levels[column])
+        tried = np.append(history.values[history.state != ABANDONED, column], pending[:, column] * levels)
+        if len(tried := tried[tried >= 0]) >= 2 * levels + DEFAULT_COUNT:
+            untried = np.flatnonzero(np.bincount(tried.astype(int), minlength=levels) == 0)
+            if len(untried):
+                rows |= np.isin(values[:, column], untried)
+    return rows

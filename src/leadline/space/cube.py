@@ -29,6 +29,7 @@ class Cube:
         step: The distance between two levels, or 0 for a continuous parameter.
         levels: How many values each parameter has; infinite for a continuous one.
         categorical: Which parameters have no order.
+        choices: The columns of every `Choice`, ordered or not.
         switches: For each conditional column, parents first: its parents' columns and the values that turn it on.
     """
 
@@ -44,6 +45,7 @@ class Cube:
         self.low, self.high, self.step, self._digits, log = np.array([_axis(p) for p in parameters.values()]).T
         self.log, self.discrete = log > 0, self.step > 0
         self.categorical = np.array([isinstance(p, Choice) and not p.ordered for p in parameters.values()])
+        self.choices = [i for i, p in enumerate(parameters.values()) if isinstance(p, Choice)]
         self.periodic = np.array([not isinstance(p, Choice) and p.periodic for p in parameters.values()])
         self._safe_step = np.where(self.discrete, self.step, 1.0)
         self.levels = np.where(self.discrete, np.rint((self.high - self.low) / self._safe_step) + 1, np.inf)

@@ -38,7 +38,7 @@ class _Mender:
         self.cube, self.comparisons = cube, comparisons
         self.equality = np.array([part.kind == "==" for _, part in comparisons])
         self.span = cube.high - cube.low
-        self.listed = np.array([hasattr(p, "labels") for p in cube.parameters.values()])
+        self.listed = np.isin(np.arange(cube.size), cube.choices)
 
     def mend(self, values: Array, movable: Mask, rng: np.random.Generator) -> Array:
         cube, numeric = self.cube, movable & ~self.listed
