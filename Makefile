@@ -4,7 +4,7 @@ BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 UV := $(BIN)/uv
 INSTALL := $(UV) pip install --quiet --python .venv
 
-.PHONY: example test lint docs benchmark lowest installs clean
+.PHONY: example test lint style types layers docs benchmark lowest installs clean
 
 example: .venv/has-example  ## Tune an SVM, beside random search
 	$(BIN)/python examples/svm.py
@@ -12,10 +12,16 @@ example: .venv/has-example  ## Tune an SVM, beside random search
 test: .venv/has-test  ## Run the tests; ARGS goes to pytest
 	$(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile $(ARGS)
 
-lint: .venv/has-test .venv/has-lint  ## Check style, types and layers
+lint: style types layers
+
+style: .venv/has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+
+types: .venv/has-test .venv/has-lint
 	$(BIN)/mypy
+
+layers: .venv/has-lint
 	$(BIN)/lint-imports
 
 docs: .venv/has-docs  ## Build the manual in site/
