@@ -10,11 +10,12 @@ LOOPBACK = "127.0.0.1"
 
 
 @contextmanager
-def local_dask(workers):
+def local_dask(threads):
+    """Two worker processes, with this many threads in all."""
     from distributed import Client, LocalCluster
 
     quiet = {"host": LOOPBACK, "dashboard_address": f"{LOOPBACK}:0", "scheduler_kwargs": {"dashboard": False}}
-    with LocalCluster(n_workers=workers, threads_per_worker=1, **quiet) as cluster:  # noqa: SIM117
+    with LocalCluster(n_workers=2, threads_per_worker=threads // 2, **quiet) as cluster:  # noqa: SIM117
         with Client(cluster, set_as_default=False) as client:
             yield client
 

@@ -1,10 +1,11 @@
 """How busy the workers are kept, on trials that sleep for 1 to 3 s.
 
-    python benchmarks/workers.py [processes dask ray] [--workers 32] [--calls 640] [--surrogate auto]
+    python benchmarks/workers.py [processes dask ray] [--workers 32] [--calls 640] [--surrogate auto] [--memory]
 
 The busy share is the time spent inside the objective, over workers times wall time. "steady" runs from the moment
 when all workers have begun a trial to the start of the last trial. "whole call" adds the workers' start-up and the
-last round, in which a budget of calls must leave some idle. The study is a SQLite file.
+last round, in which a budget of calls must leave some idle.
+The study is a SQLite file, unless --memory is given.
 """
 
 import argparse
@@ -32,9 +33,10 @@ def busy_share(trials, workers, start, end):
     return busy / (workers * (end - start))
 
 
-def measure(place, workers, calls, surrogate):
+def measure(place, workers, calls, surrogate, memory):
     with PLACES[place](workers) as executor, tempfile.TemporaryDirectory() as folder:
-        study = ll.Study([(0, 1)] * 6, storage=Path(folder, "runs.db"), surrogate=surrogate, random_seed=0)
+        storage = None if memory else Path(folder, "runs.db")
+        study = ll.Study([(0, 1)] * 6, storage=storage, surrogate=surrogate, random_seed=0)
         start, cpu = time.time(), time.process_time()
         study.optimize(objective, n_calls=calls, workers=workers, executor=executor, progress=False)
         end, cpu = time.time(), time.process_time() - cpu
@@ -55,6 +57,7 @@ if __name__ == "__main__":
     parser.add_argument("--workers", type=int, default=32)
     parser.add_argument("--calls", type=int, default=640)
     parser.add_argument("--surrogate", default="auto")
+    parser.add_argument("--memory", action="store_true")
     options = parser.parse_args()
     for place in options.places:
-        measure(place, options.workers, options.calls, options.surrogate)
+        measure(place, options.workers, options.calls, options.surrogate, options.memory)
