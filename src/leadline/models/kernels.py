@@ -66,11 +66,13 @@ class RadialGram(NamedTuple):
 
     def pull(self, weights: Array) -> Array:
         mixed = self.slope() * weights
-        return 2 * (self.a * mixed.sum(axis=1)[:, None] - mixed @ self.b)
+        pulled: Array = 2 * (self.a * mixed.sum(axis=1)[:, None] - mixed @ self.b)
+        return pulled
 
     def stretch(self, weights: Array) -> Array:
         a, b, mixed = self.a, self.b, self.slope() * weights
-        return -2 * (a * (a * mixed.sum(axis=1)[:, None] - 2 * (mixed @ b)) + mixed @ (b * b))
+        stretched: Array = -2 * (a * (a * mixed.sum(axis=1)[:, None] - 2 * (mixed @ b)) + mixed @ (b * b))
+        return stretched
 
 
 def squared_distances(a: Array, b: Array) -> Array:
