@@ -36,7 +36,7 @@ def test_every_surrogate_can_be_thompson_sampled(surrogate):
     study = ll.Study(SPACE, surrogate=surrogate, acquisition="thompson", random_seed=0)
     for x in np.random.default_rng(0).random((40, 3)):
         study.add(x, bowl(x))
-    assert np.median([bowl(list(trial.params.values())) for trial in study.ask_batch(25)]) < 0.3  # 0.45 at random
+    assert np.median([bowl(list(trial.params.values())) for trial in study.ask_batch(25)]) < 0.2  # about 0.4 at random
 
 
 @pytest.mark.parametrize("maximizer", ["auto", "gradient"])

@@ -26,7 +26,6 @@ WITH_FANTASIES = {
     "neural": Neural(),
 }
 SMOOTH = {**WITH_FANTASIES, "regressor": OwnRegressor(GaussianProcessRegressor(alpha=1e-4, optimizer=None))}
-EVERY = {**SMOOTH, "forest": Forest()}
 
 
 def each(surrogates):
@@ -48,7 +47,7 @@ def test_a_pending_point_narrows_the_doubt_and_leaves_the_mean(surrogate, data, 
     assert (after[1][:2] < 0.95 * std[:2]).all()
 
 
-@each(EVERY)
+@each(SMOOTH)
 def test_random_functions_have_the_posteriors_mean_and_deviation(surrogate, data, queries):
     posterior, rng = surrogate.fit(data), np.random.default_rng(0)
     values, (mean, std) = np.array([draw(posterior, rng)(queries)[0] for _ in range(400)]), posterior.predict(queries)
@@ -62,6 +61,13 @@ def test_a_random_function_is_one_function_with_its_gradient(surrogate, data, qu
     values, gradient = function(queries)
     assert function(queries[::-1])[0] == pytest.approx(values[::-1])
     assert gradient() == pytest.approx(slopes(lambda x: function(x)[0], queries), rel=1e-3, abs=1e-3)
+
+
+def test_a_forests_random_functions_scatter_around_its_mean_within_its_deviation(data, queries):
+    posterior, rng = Forest().fit(data), np.random.default_rng(0)
+    values, (mean, std) = np.array([draw(posterior, rng)(queries)[0] for _ in range(400)]), posterior.predict(queries)
+    assert (np.abs(values.mean(axis=0) - mean) < 0.2 * std).all()
+    assert ((0.2 * std < values.std(axis=0)) & (values.std(axis=0) < 1.1 * std)).all()
 
 
 def test_an_own_acquisition_keeps_its_order_and_gets_derivatives():

@@ -101,12 +101,8 @@ def _within_error_bars(posterior: Any, rng: np.random.Generator) -> Drawn:
         MATERN52.frequencies(WAVES, columns, rng) / (FIELD_LENGTH * columns**0.5 * posterior.data.width), rng
     )
 
-    def function(x: Array) -> tuple[Array, Callable[[], Array] | None]:
-        z, slopes = field(x)
-        if not hasattr(posterior, "differentiate"):
-            mean, std = posterior.predict(x)
-            return mean + std * z, None
-        mean, std, pull = posterior.differentiate(x)
+    def function(x: Array) -> tuple[Array, Callable[[], Array]]:
+        (mean, std, pull), (z, slopes) = posterior.differentiate(x), field(x)
         return mean + std * z, lambda: pull(np.ones(len(x)), z) + std[:, None] * slopes()
 
     return function

@@ -11,7 +11,7 @@ import numpy as np
 
 from leadline.errors import needs_extra
 from leadline.models.kernels import squared_distances
-from leadline.models.protocol import Dataset
+from leadline.models.protocol import Dataset, Drawn
 from leadline.space.constraints import Array
 
 TREES = 16
@@ -54,6 +54,12 @@ class ForestPosterior(NamedTuple):
         gap = squared_distances(_local(self.data, x), _local(self.data, self.data.x)).min(axis=1)
         variance = means.var(axis=0) + variances.mean(axis=0) + DOUBT * gap / self.data.inputs.cube.size
         return means.mean(axis=0), np.sqrt(variance + LEAST_VARIANCE)
+
+    def draw(self, rng: np.random.Generator) -> Drawn:
+        """A random mix of the trees, with their mean and covariance. With the distance's doubt, draws only explore."""
+        shares = rng.standard_normal(len(self.trees)) / len(self.trees) ** 0.5
+        shares += 1 / len(shares) - shares.mean()
+        return lambda x: (shares @ self._leaves(x)[0], None)
 
     def _leaves(self, x: Array) -> Array:
         """(2, trees, m): the mean and the variance of the results in each row's leaf."""
