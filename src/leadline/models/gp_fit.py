@@ -51,11 +51,11 @@ class Evidence:
         self.data, self.kernel = data, kernel
         cube = data.inputs.cube
         self.owner = data.inputs.owner if ard else np.zeros_like(data.inputs.owner)
-        typical = 0.32 * cube.size**0.5
-        lengths = np.where(cube.categorical, 1.7, typical) if ard else np.array([typical])
+        typical = (0.15 + 0.2 * cube.breadth) * cube.size**0.5
+        lengths = np.where(cube.categorical, 1.3, typical) if ard else np.array([typical])
         self.groups = len(lengths)
-        self.centre = np.concatenate([np.log(lengths), [0.5, 0.0, -7.0]])
-        self.deviation = np.concatenate([np.full(self.groups, 0.8), [1.5, 1.5, 4.0]])
+        self.centre = np.concatenate([np.log(lengths), [0.5, cube.breadth - 1, -7.0]])
+        self.deviation = np.concatenate([np.full(self.groups, 1 - 0.3 * cube.breadth), [1.5, 1.5, 4.0]])
         self.stride = np.concatenate([np.ones(self.groups), [1.5, 1.5, 2.5]])
         self.lowest, self.highest = self.centre - 7, self.centre + 7
         self.lowest[-1], self.highest[-1] = -21.0, 1.0

@@ -39,8 +39,8 @@ class GPPosterior:
         self._floor = JITTER * (settings.signal + settings.trend + settings.level)
         numeric = data.inputs.numeric
         self._zoom = np.where(numeric, 1 / data.width, 1.0)
-        self._linear = np.where(numeric, 2.0, 1.5) * data.inputs.cube.size**-0.5
-        self._squared = numeric * 2.0 * data.inputs.cube.size**-0.5
+        self._linear = np.where(numeric, 2.0, 2.5) * data.inputs.cube.size**-0.5
+        self._squared = numeric * 2.5 * data.inputs.cube.size**-0.5
         self.scaled, self.basis = self.expand(data.x)
         self.gram = kernel(self.scaled, self.scaled)
         covariance = self._covariance(self.gram, self.basis)

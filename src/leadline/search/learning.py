@@ -63,7 +63,7 @@ class Learner:
             self._at_mark[name] = key, *_settle(self.surrogate, settled, shapes)
         _, shape, settings = self._at_mark[name]
         data = _warped(raw, warp := Warp.of(y, shape))
-        return Belief(self.surrogate.fit(data, settings, steps=int(count < len(rows) < 100)), warp, data, rows)
+        return Belief(self.surrogate.fit(data, settings, steps=0), warp, data, rows)
 
 
 def _warped(raw: Dataset, warp: Warp) -> Dataset:

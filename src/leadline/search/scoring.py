@@ -17,6 +17,7 @@ from leadline.space.constraints import Array
 
 LEADERS = 5
 FANTASIES = 8
+NOISY = 0.01  # of the warped results' variance
 LEAST_IMPROVEMENT = 0.1  # for PI, in deviations of the warped results: the surest step is otherwise the shortest
 SUCCESS_WEIGHT = 3.0  # a failure teaches nothing about the objective, so its chance counts more than once
 COST_WEIGHT = 0.5
@@ -83,24 +84,21 @@ def _improvement(
         best = belief.warp(belief.warp.invert(best) - margin)
     if isinstance(acquisition, PI):
         best = best - LEAST_IMPROVEMENT
-    return terms.improvement(posterior, acquisition, best, _doubt(beliefs, len(waiting))), rows[order]
+    return terms.improvement(posterior, acquisition, best, _doubt(beliefs, posterior, len(waiting))), rows[order]
 
 
-def _doubt(beliefs: Beliefs, waiting: int) -> float:
-    """A GP that is fitted to its own choices is too sure of itself, the more so the more parameters it has.
+def _doubt(beliefs: Beliefs, posterior: Posterior, waiting: int) -> float:
+    """In a broad space and under noise, a GP that is fitted to its own choices is too sure of itself.
 
     So two of three default proposals widen its error bars, and the third refines. A trust region only refines.
     """
-    history, default = beliefs.history, beliefs.settings.acquisition == "auto"
-    turn = int(beliefs.measured.sum()) + waiting
-    if (
-        not default
-        or not isinstance(beliefs.learner.surrogate, GP)
-        or beliefs.window.centre is not None
-        or turn % 3 == 0
-    ):
+    cube, turn = beliefs.history.cube, int(beliefs.measured.sum()) + waiting
+    default = beliefs.settings.acquisition == "auto" and isinstance(beliefs.learner.surrogate, GP)
+    if not default or beliefs.window.centre is not None or turn % 3 == 0:
         return 1.0
-    return float(np.clip(0.8 * history.cube.size**0.5, 1.2, 2.8))
+    noisy = posterior.noise > NOISY and cube.size <= 15
+    share = 1.0 if noisy else cube.breadth
+    return 1.15 + share * float(np.clip(0.8 * cube.size**0.5 - 1.15, 0.1, 1.7))
 
 
 def _front_improvement(
@@ -120,7 +118,7 @@ def _front_improvement(
     on_front = np.flatnonzero(is_nondominated(means))
     raw = np.column_stack([belief.warp.invert(column) for belief, column in zip(models, means.T, strict=True)])
     worst = raw[on_front].max(axis=0)
-    worst += CORNER_MARGIN * np.maximum(np.ptp(raw[on_front], axis=0), [belief.warp.spread for belief in models])
+    worst += CORNER_MARGIN * np.maximum(np.ptp(raw[on_front], axis=0), [abs(belief.warp.spread) for belief in models])
     corner = np.array([belief.warp(end[None])[0] for belief, end in zip(models, worst, strict=True)])
     if len(on_front) > MOST_ON_FRONT[count]:  # the latest stay, so that a gap left by thinning is not filled twice
         on_front = on_front[-MOST_ON_FRONT[count] :]
@@ -129,7 +127,7 @@ def _front_improvement(
     for belief, lower, upper in zip(models, boxes.lower.T, boxes.upper.T, strict=True):
         lower = np.maximum(lower, upper - 0.5)
         stretch = (belief.warp.invert(upper) - belief.warp.invert(lower - 1e-6)) / (upper - lower + 1e-6)
-        density *= np.maximum(stretch / belief.warp.spread, 1e-9)
+        density *= np.maximum(stretch / abs(belief.warp.spread), 1e-9)
     return hypervolume_improvement(posteriors, boxes, density), rng.permutation(rows[on_front[on_front < len(rows)]])
 
 

@@ -10,7 +10,6 @@ from leadline.space.sampling import Region, unit_design
 
 DEFAULT_COUNT = 5
 LARGEST_DESIGN = 2_000_000  # entries; a longer start goes on with space-filling points
-FIRST_REACH = 0.25  # half the width of the first box
 
 
 def guessed_unit(cube: Cube) -> Array:
@@ -23,12 +22,13 @@ def opening_box(cube: Cube, position: int, leader: Array | None) -> tuple[Array,
     """A box around the centre, or the guess, that grows to the whole space and always reaches past the leader.
 
     A young model is least sure at the walls, and would otherwise spend its first trials there. With many
-    parameters it stays young for longer, so the box opens more slowly.
+    parameters it stays young for longer, so the box starts smaller and opens more slowly. A broad space needs none.
     """
     guess = guessed_unit(cube)
     centre = np.where(np.isnan(guess), 0.5, guess)
     opened = min(position / (cube.size * max(1.5, cube.size / 10)), 1.0)
-    low, high = (centre - FIRST_REACH) * (1 - opened), 1 - (1 - centre - FIRST_REACH) * (1 - opened)
+    reach = 0.25 * (min(max(8 / cube.size, 0.16), 1.0) ** 0.5 + cube.breadth)
+    low, high = (centre - reach) * (1 - opened), 1 - (1 - centre - reach) * (1 - opened)
     if leader is not None:
         low, high = np.fmin(low, leader - 0.1), np.fmax(high, leader + 0.1)
     whole = cube.categorical | cube.periodic | (cube.levels <= 5)

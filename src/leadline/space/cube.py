@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leadline.space.constraints import Array, Constraint
-from leadline.space.parameters import Choice, Fidelity, Parameter
+from leadline.space.parameters import Choice, Fidelity, Float, Int, Parameter
 from leadline.space.plain import is_number
 from leadline.trial import Point
 
@@ -30,6 +30,9 @@ class Cube:
         levels: How many values each parameter has; infinite for a continuous one.
         categorical: Which parameters have no order.
         choices: The columns of every `Choice`, ordered or not.
+        breadth: From 0 to 1, how much the space is of the kind whose ranges span orders of magnitude, as in tuning a
+            model. Objectives there tend to change slowly and to be best near a wall. It fades for many parameters,
+            where no search can afford to roam.
         switches: For each conditional column, parents first: its parents' columns and the values that turn it on.
     """
 
@@ -47,6 +50,8 @@ class Cube:
         self.categorical = np.array([isinstance(p, Choice) and not p.ordered for p in parameters.values()])
         self.choices = [i for i, p in enumerate(parameters.values()) if isinstance(p, Choice)]
         self.periodic = np.array([not isinstance(p, Choice) and p.periodic for p in parameters.values()])
+        scaled = sum(isinstance(p, Float | Int) and p.log for p in parameters.values())
+        self.breadth = min(4 * scaled / self.size, 1.0) * min(15 / self.size, 1.0) ** 2
         self._safe_step = np.where(self.discrete, self.step, 1.0)
         self.levels = np.where(self.discrete, np.rint((self.high - self.low) / self._safe_step) + 1, np.inf)
         self._any_log, self._any_discrete = bool(self.log.any()), bool(self.discrete.any())
