@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import leadline as ll
+from leadline.search import Search
 
 
 def run(objective, space, n_calls, random_seed=0, **options):
@@ -146,13 +147,11 @@ def test_fixed_values_are_held_and_the_rest_is_optimized_for_them():
 
 
 @pytest.mark.parametrize(("count", "options"), [(40, {}), (60, {"trust_region": True}), (185, {})])
-def test_a_fresh_search_proposes_what_one_with_warm_caches_does(count, options, tmp_path):
-    def study():
-        return ll.Study([(-5, 10), (0, 15)], random_seed=0, storage=tmp_path / "runs.db", **options)
-
-    warm = study()
-    warm.optimize(branin, n_calls=count)
-    with warm.search() as used, study().search() as fresh:
+def test_a_fresh_search_proposes_what_one_with_warm_caches_does(count, options):
+    study = run(branin, [(-5, 10), (0, 15)], count, **options).study
+    with study.search() as used:
+        fresh = Search(used.space, used.goal, used.settings, used.seed)
+        fresh.observe(study.trials)
         assert used.propose(3) == fresh.propose(3)
 
 
@@ -161,6 +160,15 @@ def test_predictions_are_in_the_users_units_and_sign():
     prediction = result.study.predict([0.6])
     assert prediction.mean == pytest.approx(955, abs=3)
     assert 0 < prediction.std < 10
+
+
+def test_a_prediction_may_pass_the_best_result_and_is_unsure_far_from_the_trials():
+    study = ll.Study([(0, 10)], maximize="value")
+    for x in (0, 1, 2, 3, 4):
+        study.add([x], 10.0 * x)
+    near, far = study.predict([4.5]), study.predict([10])
+    assert near.mean == pytest.approx(45, abs=2)
+    assert far.std > 3 * near.std
 
 
 @pytest.mark.parametrize("ordered", [False, True])

@@ -88,10 +88,10 @@ def log_h(z: Array) -> tuple[Array, Array]:
     ratio = _mills_ratio(inside)
     rest = 1 + inside * ratio  # loses four digits at −100
     value, slope = np.log(rest) - 0.5 * inside * inside - LOG_ROOT_2PI, ratio / rest
-    if (high := z > 8).any():  # h(z) is z to the last digit
-        value[high], slope[high] = np.log(z[high]), 1 / z[high]
-    if (low := z < -100).any():  # h(z) is φ(z) (1 − 3/z² + 15/z⁴ − 105/z⁶) / z²
-        far = z[low]
+    if np.count_nonzero(z != inside):
+        high, low = z > 8, z < -100
+        value[high], slope[high] = np.log(z[high]), 1 / z[high]  # h(z) is z to the last digit
+        far = z[low]  # h(z) is φ(z) (1 − 3/z² + 15/z⁴ − 105/z⁶) / z²
         t = 1 / (far * far)
         value[low] = np.log(t * (1 - t * (3 - t * (15 - 105 * t)))) - 0.5 * far * far - LOG_ROOT_2PI
         slope[low] = -far * (1 + t * (2 - t * (6 - 42 * t)))

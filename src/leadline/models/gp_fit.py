@@ -53,8 +53,10 @@ class Evidence:
         self.owner = data.inputs.owner if ard else np.zeros_like(data.inputs.owner)
         typical = (0.15 + 0.2 * cube.breadth) * cube.size**0.5
         lengths = np.where(cube.categorical, 1.3, typical) if ard else np.array([typical])
+        if ard and cube.level_column is not None:  # a rough level is worth having only if it resembles the full one
+            lengths[cube.level_column] = 2.0
         self.groups = len(lengths)
-        self.centre = np.concatenate([np.log(lengths), [0.5, cube.breadth - 1, -7.0]])
+        self.centre = np.concatenate([np.log(lengths * data.smoothness), [0.5, cube.breadth - 1, -7.0]])
         self.deviation = np.concatenate([np.full(self.groups, 1 - 0.3 * cube.breadth), [1.5, 1.5, 4.0]])
         self.stride = np.concatenate([np.ones(self.groups), [1.5, 1.5, 2.5]])
         self.lowest, self.highest = self.centre - 7, self.centre + 7

@@ -37,10 +37,11 @@ class GPPosterior:
     def __init__(self, data: Dataset, kernel: Kernel, settings: GPSettings) -> None:
         self.data, self.kernel, self.settings = data, kernel, settings
         self._floor = JITTER * (settings.signal + settings.trend + settings.level)
-        numeric = data.inputs.numeric
-        self._zoom = np.where(numeric, 1 / data.width, 1.0)
-        self._linear = np.where(numeric, 2.0, 2.5) * data.inputs.cube.size**-0.5
-        self._squared = numeric * 2.5 * data.inputs.cube.size**-0.5
+        numeric, size = data.inputs.numeric, data.inputs.cube.size**-0.5
+        zoom = np.where(numeric, 1 / data.width, 1.0)
+        self._rates = zoom / settings.lengths
+        self._linear = np.where(numeric, 2.0, 2.5) * size * zoom
+        self._squared, self._mean_square = numeric * 2.5 * size * zoom**2, data.width**2 / 12
         self.scaled, self.basis = self.expand(data.x)
         self.gram = kernel(self.scaled, self.scaled)
         covariance = self._covariance(self.gram, self.basis)
@@ -63,16 +64,16 @@ class GPPosterior:
 
     def expand(self, x: Array) -> tuple[Array, Array]:
         """The rows in units of their length scales, and their φ."""
-        local = (x - self.data.centre) * self._zoom
-        basis = np.concatenate([local * self._linear, (local * local - 1 / 12) * self._squared], axis=1)
-        return local / self.settings.lengths, basis
+        offset = x - self.data.centre
+        basis = np.concatenate([offset * self._linear, (offset * offset - self._mean_square) * self._squared], axis=1)
+        return offset * self._rates, basis
 
     def predict(self, x: Array) -> tuple[Array, Array]:
         return self.differentiate(x)[:2]
 
     def differentiate(self, x: Array) -> tuple[Array, Array, Pullback]:
         """`predict`, and a function that carries a score's derivatives back to `x`."""
-        signal, trend, lengths = self.settings.signal, self.settings.trend, self.settings.lengths
+        signal, trend, columns = self.settings.signal, self.settings.trend, x.shape[1]
         scaled, basis = self.expand(x)
         gram = self.kernel(scaled, self.scaled)
         cross = self._covariance(gram, basis)
@@ -84,10 +85,10 @@ class GPPosterior:
             per_std = (by_std / std)[:, None]
             by_cross = by_mean[:, None] * self.weights if by_mean.ndim == 1 else by_mean.T @ self.weights
             by_cross -= per_std * (explained @ self.whitener)
-            by_basis = trend * (by_cross @ self.basis + per_std * basis)
-            by_local = by_basis[:, : len(lengths)] * self._linear + gram.pull(by_cross) * (signal / lengths)
-            by_local += by_basis[:, len(lengths) :] * scaled * (2 * self._squared * lengths)
-            return by_local * self._zoom
+            by_basis = by_cross @ self.basis + per_std * basis
+            by_trend = by_basis[:, :columns] * self._linear
+            by_trend += by_basis[:, columns:] * (x - self.data.centre) * (2 * self._squared)
+            return gram.pull(by_cross) * (signal * self._rates) + trend * by_trend
 
         return self.weights @ cross.T, std, pull
 

@@ -23,6 +23,7 @@ class Dataset(NamedTuple):
         noise: (n,) each target's noise variance, NaN where it has to be learned.
         centre: (D,) the middle of the box that the model is about.
         width: That box's width: 1, or less inside a trust region.
+        smoothness: How many times more slowly than a typical objective the function is presumed to change.
     """
 
     inputs: Inputs
@@ -31,6 +32,7 @@ class Dataset(NamedTuple):
     noise: Array
     centre: Array | float = 0.5
     width: float = 1.0
+    smoothness: float = 1.0
 
 
 class Posterior(Protocol):

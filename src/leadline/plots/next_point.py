@@ -58,7 +58,12 @@ def posterior(search: Search, metric: str | None = None) -> Drawing:
     values = cube.switch_off(mesh(cube.high, columns, axes))
     x = search.overview().learner.inputs.encode(cube.to_unit(values))
     with one_thread():
-        belief, sign = search.belief_about(name)
+        beliefs, sign, names = search.overview(), direction(past, name), past.goal.results
+        if name in names:
+            belief = beliefs.result(names.index(name))
+        else:
+            belief = beliefs.learner.learn(name, beliefs.window, y[beliefs.window.rows])
+        assert belief is not None
         (mean, std), worth = belief.posterior.predict(x), _worth(search, values, x)
     try:
         point = search.propose()[0]

@@ -7,8 +7,6 @@ import numpy as np
 
 from leadline.search.beliefs import Beliefs
 from leadline.search.history import History, Rows
-from leadline.search.learning import Belief
-from leadline.space.constraints import Array
 from leadline.trial import Trial
 
 FAINT_NOISE = 1e-3  # of the results' variance
@@ -46,12 +44,6 @@ def front(history: History) -> Rows:
     return rows[kept][np.argsort(objectives[kept, 0], kind="stable")]
 
 
-def predicted(belief: Belief, x: Array, sign: int) -> Prediction:
-    means, stds = zip(*(belief.posterior.predict(x[i : i + 2000]) for i in range(0, len(x) or 1, 2000)), strict=True)
-    mean, std, invert = np.concatenate(means), np.concatenate(stds), belief.warp.invert
-    return Prediction(sign * invert(mean), (invert(mean + std) - invert(mean - std)) / 2)
-
-
 def ranked(beliefs: Beliefs, rows: Rows) -> Rows:
     """The trials, best first by what the model expects of them at the full level, less a little for its doubt."""
     belief = beliefs.result(0)
@@ -67,13 +59,12 @@ def recommend(beliefs: Beliefs) -> Recommendation | None:
         return None
     noise = np.where(np.isnan(belief.data.noise), belief.posterior.noise, belief.data.noise).max()
     rows = beliefs.contenders[history.full[beliefs.contenders]]
-    if (noise < FAINT_NOISE and not beliefs.settings.is_noisy) or not len(rows):
-        trial = history.trials[best[0]]
-        mean = trial.metrics[history.goal.objectives[0]]
-        return Recommendation(trial, mean, float(predicted(belief, beliefs.at_full_level(best[:1]), 1).std[0]))
-    row = ranked(beliefs, rows)[:1]
-    expected = predicted(belief, beliefs.at_full_level(row), history.goal.signs[0])
-    return Recommendation(history.trials[row[0]], float(expected.mean[0]), float(expected.std[0]))
+    exact = (noise < FAINT_NOISE and not beliefs.settings.is_noisy) or not len(rows)
+    row = (best if exact else ranked(beliefs, rows))[:1]
+    mean, std = belief.posterior.predict(beliefs.at_full_level(row))
+    low, middle, high = belief.warp.invert(mean + std * np.array([-1, 0, 1])).tolist()
+    expected = history.objectives[row[0], 0] if exact else middle
+    return Recommendation(history.trials[row[0]], float(history.goal.signs[0] * expected), (high - low) / 2)
 
 
 def has_stalled(history: History) -> bool:

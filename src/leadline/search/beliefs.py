@@ -13,6 +13,8 @@ from leadline.search.window import Window
 from leadline.space.constraints import Array
 from leadline.space.cube import row_keys
 
+LIMIT_SMOOTHNESS = 2.2  # what is limited, such as time, size or stress, tends to follow a simple law
+
 
 class Beliefs:
     def __init__(self, learner: Learner, settings: Settings, window: Window) -> None:
@@ -50,7 +52,10 @@ class Beliefs:
         """Of each constraint's excess, which must not be above 0."""
         excess = np.where(self.measured[:, None], self.history.excess[self.window.rows], np.nan)
         exact = self.errors("", np.full(len(excess), np.nan))
-        found = (self.learner.learn(("limit", i), self.window, y, exact, LIMIT_SHAPES) for i, y in enumerate(excess.T))
+        found = (
+            self.learner.learn(("limit", i), self.window, y, exact, LIMIT_SHAPES, LIMIT_SMOOTHNESS)
+            for i, y in enumerate(excess.T)
+        )
         return [belief for belief in found if belief]
 
     @cached_property

@@ -7,7 +7,7 @@ scale, or on a logarithm of it where that predicts left-out results clearly bett
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -18,11 +18,14 @@ from leadline.models.warps import STRAIGHT, Warp
 from leadline.search.beliefs import Beliefs
 from leadline.search.goal import Goal
 from leadline.search.history import COMPLETE, History, Rows
-from leadline.search.search import Search
+from leadline.search.prior_mean import around_mean
 from leadline.search.stopping import Curve
 from leadline.search.threads import one_thread
 from leadline.space.constraints import Array
 from leadline.trial import Trial
+
+if TYPE_CHECKING:
+    from leadline.search.search import Search
 
 BENDS = (STRAIGHT, 1.0, 0.05)  # in typical distances from the best result
 WILD = 100  # typical distances: a result that is worse still, such as a penalty of 1e50, counts as this bad
@@ -72,7 +75,7 @@ def direction(history: History, metric: str) -> int:
     return dict(zip(history.goal.objectives, history.goal.signs, strict=True)).get(metric, 1)
 
 
-def explain(search: Search, metric: str | None = None) -> "Explanation | None":
+def explain(search: "Search", metric: str | None = None) -> "Explanation | None":
     """None while no trial has the result. It is kept until the search learns something new."""
     beliefs, metric = search.overview(), result_name(search.history, metric)
     kept = _kept.setdefault(beliefs, {})
@@ -104,7 +107,15 @@ class Explanation:
         self.typical = typical_gap(y)
         y = np.minimum(y, y.min() + WILD * self.typical)
         errors = np.array([self.history.trials[row].standard_errors.get(metric) for row in self.rows], float)
+        errors = beliefs.errors(metric, errors)
         self._reach = y.min() - np.ptp(y), y.max() + np.ptp(y)
+        is_objective = metric == self.history.goal.objectives[0]
+        if is_objective and (
+            informed := around_mean(self._surrogate, self.history, 0, Dataset(self._inputs, x, y, errors))
+        ):
+            self._posterior, self._warp, self._data = informed
+            self._reach = -np.inf, np.inf
+            return
         least = np.inf
         for bend in BENDS:
             warp = _warp(y, self.typical or 1.0, bend)
@@ -120,10 +131,18 @@ class Explanation:
 
     def predict(self, values: Array) -> Band:
         """At rows of the space's values."""
+        return self._band(*self._warped_at(values))
+
+    def estimate(self, values: Array) -> tuple[Array, Array]:
+        """At rows of the space's values: the median, and half the width of the central 68% interval."""
+        (mean, std), invert = self._warped_at(values), self._warp.invert
+        return self.sign * invert(mean), (invert(mean + std) - invert(mean - std)) / 2
+
+    def _warped_at(self, values: Array) -> Array:
         x = self._inputs.encode(self.history.cube.to_unit(values))
         with one_thread():
             parts = [self._posterior.predict(x[start : start + 1000]) for start in range(0, len(x), 1000)]
-        return self._band(*np.concatenate(parts, axis=1))
+        return np.concatenate([np.empty((2, 0)), *parts], axis=1)
 
     @property
     def is_logarithmic(self) -> bool:

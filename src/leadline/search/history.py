@@ -57,7 +57,7 @@ class History:
         self.trials: list[Trial] = []
         self.version = self.position = 0
         self.longest_curve, self.cost_spent = 0.0, 0.0
-        self.level_column = None if space.fidelity is None else self.cube.column[space.fidelity]
+        self.level_column = self.cube.level_column
         self._signs = np.array([*goal.signs, *[1] * (len(goal.results) - len(goal.signs))], float)
         self._changed: set[int] = set()
         self._marks: list[tuple[bytes, int]] = []
@@ -145,12 +145,14 @@ class History:
             excess[:, i] = np.where(
                 unknown, np.nan, rule.excess(self.cube.columns(values, rule.names) | measured, True)
             )
+        state = np.array([_CODES[trial.state] for trial in trials], np.int8)
+        state[(state == STOPPED) & np.isnan(results[:, : len(goal.objectives)]).all(axis=1)] = FAILED  # it diverged
         level = self.level_column
         full = np.ones(count, bool) if level is None else values[:, level] >= self.cube.high[level] * (1 - 1e-7)
         return {
             "values": values,
             "unit": self.cube.to_unit(values),
-            "state": np.array([_CODES[trial.state] for trial in trials], np.int8),
+            "state": state,
             "results": results * self._signs,
             "errors": numbers[:, 1],
             "excess": excess,

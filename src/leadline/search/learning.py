@@ -40,6 +40,7 @@ class Learner:
         results: Array,
         errors: Array | float = np.nan,
         shapes: Sequence[Shape] = OBJECTIVE_SHAPES,
+        smoothness: float = 1.0,
     ) -> Belief | None:
         """`results` and their standard `errors` have one entry for each row of the window, NaN where unknown."""
         known = ~np.isnan(results)
@@ -49,7 +50,7 @@ class Learner:
         y = np.minimum(np.maximum(results[known], -LARGEST), LARGEST)
         x = self.inputs.encode(self.history.unit[rows])
         centre = 0.5 if window.centre is None else self.inputs.encode(window.centre[None])[0]
-        raw = Dataset(self.inputs, x, y, errors, np.where(self.inputs.numeric, centre, 0.5), window.width)
+        raw = Dataset(self.inputs, x, y, errors, np.where(self.inputs.numeric, centre, 0.5), window.width, smoothness)
         if informed := around_mean(self.surrogate, self.history, name, raw):
             return Belief(*informed, rows)
         if not isinstance(self.surrogate, GP):

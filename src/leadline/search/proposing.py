@@ -20,8 +20,8 @@ from leadline.space.cube import row_keys
 from leadline.space.sampling import Region
 
 MOST_PENDING = 200  # the latest that condition the posterior
-RECENT, TOO_MANY_FAILURES = 6, 3
-CAUTION = 0.3  # of the way from the leader to the nearest failure
+TOO_MANY_FAILURES = {6: 3, 20: 7}  # among the last so many trials
+CAUTION = 0.25  # of the way from the leader to the nearest failure
 log = logging.getLogger("leadline")
 
 
@@ -112,7 +112,7 @@ class Proposer:
         cube, history = self.cube, self.history
         reach = np.inf if window.centre is None else window.width / 2
         failed = history.state[window.rows] == FAILED
-        if leader is not None and failed[-RECENT:].sum() >= TOO_MANY_FAILURES:
+        if leader is not None and any(failed[-last:].sum() >= most for last, most in TOO_MANY_FAILURES.items()):
             gaps = np.nan_to_num(np.abs(history.unit[window.rows[failed]] - leader))[:, ~cube.categorical]
             reach = min(reach, CAUTION * gaps.max(axis=1, initial=0.0).min() or np.inf)
         if leader is None or reach == np.inf:

@@ -18,7 +18,7 @@ from leadline.space.constraints import Array
 LEADERS = 5
 FANTASIES = 8
 NOISY = 0.01  # of the warped results' variance
-LEAST_IMPROVEMENT = 0.1  # for PI, in deviations of the warped results: the surest step is otherwise the shortest
+PI_MARGINS = (0.3, 0.03, 0.003)  # in turn, in deviations of the warped results: else the surest step is the shortest
 SUCCESS_WEIGHT = 3.0  # a failure teaches nothing about the objective, so its chance counts more than once
 COST_WEIGHT = 0.5
 GUESS_WIDTH, GUESS_TRIALS = 0.15, 6.0  # of the range; after this many trials its pull has halved
@@ -83,18 +83,23 @@ def _improvement(
     if margin := getattr(acquisition, "xi", 0):
         best = belief.warp(belief.warp.invert(best) - margin)
     if isinstance(acquisition, PI):
-        best = best - LEAST_IMPROVEMENT
+        best = best - PI_MARGINS[beliefs.history.position % len(PI_MARGINS)]
     return terms.improvement(posterior, acquisition, best, _doubt(beliefs, posterior, len(waiting))), rows[order]
 
 
 def _doubt(beliefs: Beliefs, posterior: Posterior, waiting: int) -> float:
     """In a broad space and under noise, a GP that is fitted to its own choices is too sure of itself.
 
-    So two of three default proposals widen its error bars, and the third refines. A trust region only refines.
+    So two of three default proposals widen its error bars, and the third refines. Limits hold the search back by
+    themselves, so under them all three do. A trust region only refines.
     """
     cube, turn = beliefs.history.cube, int(beliefs.measured.sum()) + waiting
     default = beliefs.settings.acquisition == "auto" and isinstance(beliefs.learner.surrogate, GP)
-    if not default or beliefs.window.centre is not None or turn % 3 == 0:
+    if not default or beliefs.window.centre is not None:
+        return 1.0
+    if beliefs.limits and cube.size <= 15:
+        return 1.8
+    if turn % 3 == 0:
         return 1.0
     noisy = posterior.noise > NOISY and cube.size <= 15
     share = 1.0 if noisy else cube.breadth

@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from leadline.errors import InvalidValue, near_match
+from leadline.errors import InvalidValue
 from leadline.models import GP
 from leadline.search import answers, closing
 from leadline.search.answers import Prediction, Recommendation
 from leadline.search.beliefs import Beliefs
+from leadline.search.explanation import explain
 from leadline.search.goal import Goal, Remaining
 from leadline.search.history import History
-from leadline.search.learning import Belief, Learner
+from leadline.search.learning import Learner
 from leadline.search.proposing import Proposer
 from leadline.search.settings import Settings
 from leadline.search.stopping import Curve
@@ -111,33 +112,11 @@ class Search:
             return answers.recommend(self.overview())
 
     def predict(self, points: Sequence[Point], metric: str | None = None) -> Prediction:
-        unit = self.space.cube.to_unit(self.space.to_values(points))
-        with one_thread():
-            belief, sign = self.belief_about(metric)
-            return answers.predicted(belief, self._learner.inputs.encode(unit), sign)
-
-    def belief_about(self, metric: str | None) -> tuple[Belief, int]:
-        """The model of any result over the whole space, and the sign that turns its values into the user's."""
-        goal, beliefs = self.goal, self.overview()
-        if metric is None and len(goal.objectives) > 1:
-            raise InvalidValue(
-                f"The study has several objectives. Pick one with metric=: {', '.join(goal.objectives)}."
-            )
-        metric = metric or goal.objectives[0]
-        if metric in goal.results:
-            belief = beliefs.result(goal.results.index(metric))
-        else:
-            trials = [self._history.trials[row] for row in beliefs.window.rows]
-            told = [t.metrics.get(metric, t.seconds if metric == "seconds" else None) for t in trials]
-            belief = beliefs.learner.learn(
-                metric, beliefs.window, np.where(beliefs.measured, np.array(told, float), np.nan)
-            )
-        if belief is None:
-            known = {name for trial in self._history.trials[-100:] for name in trial.metrics} - {metric}
-            raise InvalidValue(
-                f"No trial has a result {metric!r} yet, so there is no model.{near_match(metric, known)}"
-            )
-        return belief, dict(zip(goal.objectives, goal.signs, strict=True)).get(metric, 1)
+        if metric is None and len(names := self.goal.objectives) > 1:
+            raise InvalidValue(f"The study has several objectives. Pick one with metric=: {', '.join(names)}.")
+        if (model := explain(self, metric)) is None:
+            raise InvalidValue(f"No trial has a result {metric or self.goal.objectives[0]!r} yet. Tell one first.")
+        return Prediction(*model.estimate(self.space.to_values(points)))
 
     def converged(self) -> bool:
         """Whether the last trials gained next to nothing, and the model expects no more of the next."""

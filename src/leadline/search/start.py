@@ -3,7 +3,7 @@
 import numpy as np
 
 from leadline.search.history import ABANDONED, History
-from leadline.space import UNSET, Fidelity
+from leadline.space import UNSET
 from leadline.space.constraints import Array
 from leadline.space.cube import Cube, Mask
 from leadline.space.sampling import Region, unit_design
@@ -47,7 +47,7 @@ def first_points(cube: Cube, kind: str, count: int, rng: np.random.Generator) ->
             levels = int(cube.levels[column])
             turns = np.concatenate([rng.permutation(levels) for _ in range(count // levels + 1)])
             unit[:, column] = (turns[:count] + 0.5) / levels
-        unit[:, [isinstance(p, Fidelity) for p in cube.parameters.values()]] = 0.0
+        unit[:, np.arange(cube.size) == cube.level_column] = 0.0
     unit[0] = np.where(np.isnan(guess), unit[0], guess)
     return unit
 

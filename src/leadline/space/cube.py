@@ -30,6 +30,7 @@ class Cube:
         levels: How many values each parameter has; infinite for a continuous one.
         categorical: Which parameters have no order.
         choices: The columns of every `Choice`, ordered or not.
+        level_column: That of the `Fidelity`, or None.
         breadth: From 0 to 1, how much the space is of the kind whose ranges span orders of magnitude, as in tuning a
             model. Objectives there tend to change slowly and to be best near a wall. It fades for many parameters,
             where no search can afford to roam.
@@ -50,6 +51,7 @@ class Cube:
         self.categorical = np.array([isinstance(p, Choice) and not p.ordered for p in parameters.values()])
         self.choices = [i for i, p in enumerate(parameters.values()) if isinstance(p, Choice)]
         self.periodic = np.array([not isinstance(p, Choice) and p.periodic for p in parameters.values()])
+        self.level_column = next((i for i, p in enumerate(parameters.values()) if isinstance(p, Fidelity)), None)
         scaled = sum(isinstance(p, Float | Int) and p.log for p in parameters.values())
         self.breadth = min(4 * scaled / self.size, 1.0) * min(15 / self.size, 1.0) ** 2
         self._safe_step = np.where(self.discrete, self.step, 1.0)
