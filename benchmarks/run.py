@@ -15,7 +15,7 @@ DOCS = HERE.parent / "docs"
 def arguments(contenders: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("--seeds", type=int, default=3, help="runs of each problem (default: %(default)s)")
+    add("--seeds", type=int, default=4, help="runs of each problem (default: %(default)s)")
     add("--all-functions", action="store_true", help="all 24 functions of each COCO suite")
     add("--in-full", action="store_true", help="scikit-optimize, which is slow, plays every problem and seed too")
     add("--patience", type=float, default=3, help="CPU seconds to spend on one timing (default: %(default)s)")
