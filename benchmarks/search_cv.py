@@ -118,7 +118,7 @@ def compare_overhead():
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=9)
+    parser.add_argument("--seeds", type=int, default=7)
     parser.add_argument("--only", nargs="+", choices=[*PROBLEMS, "overhead"], default=[*PROBLEMS, "overhead"])
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")

@@ -151,7 +151,7 @@ def test_parameters_may_be_added_and_removed():
 
 
 @pytest.mark.parametrize("refusal", [RuntimeError, optuna.TrialPruned, math.inf])
-def test_failures_are_avoided(refusal):
+def test_failures_teach_what_they_teach_a_study(refusal):
     def objective(trial):
         if (x := trial.suggest_float("x", 0, 1)) <= 0.6:
             return -x
@@ -159,9 +159,12 @@ def test_failures_are_avoided(refusal):
             return refusal
         raise refusal
 
-    study = run(objective, 40, catch=RuntimeError)
-    assert study.best_params["x"] > 0.58
-    assert sum(trial.params["x"] <= 0.6 for trial in study.trials[20:]) > 10
+    told = ll.Study({"x": ll.Float(0, 1)}, random_seed=0)
+    for _ in range(20):
+        trial = told.ask()
+        told.tell(trial, -x if (x := trial.params["x"]) <= 0.6 else None)
+    assert any(trial.state == "failed" for trial in told.trials[:10])
+    assert [trial.params for trial in run(objective, 20, catch=RuntimeError).trials] == [t.params for t in told.trials]
 
 
 @pytest.mark.parametrize("pruner", [optuna.pruners.MedianPruner(2), optuna.pruners.HyperbandPruner(1, 9)])
