@@ -77,11 +77,11 @@ def all_terms(data):
     fantasized = first.fantasize(data.x[2:5] + 0.05, np.random.default_rng(0).standard_normal((4, 3)))
     boxes = undominated_boxes(np.array([[-0.5, 0.5], [0.2, -0.3]]), np.ones(2))
     return {
-        "ei": terms.improvement(first, ll.EI(), -0.9),
+        "ei": terms.improvement(first, ll.EI(), -0.9, doubt=2),
         "pi": terms.improvement(first, ll.PI(), -0.9),
         "ucb": terms.improvement(first, ll.UCB(), -0.9),
         "fantasies": terms.improvement(fantasized, ll.EI(), np.linspace(-1, -0.7, 4)[:, None]),
-        "front": hypervolume_improvement([first, second], boxes, np.linspace(1, 2, len(boxes.lower))),
+        "front": hypervolume_improvement([first, second], boxes, np.linspace(1, 2, len(boxes.lower)), 1.4),
         "sum": terms.total(
             [terms.chance_below(first, 0.0, 3), terms.cheapness(second, 0.5), terms.closeness(data.x[0], data.x[3])]
         ),

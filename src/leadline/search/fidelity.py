@@ -6,6 +6,7 @@ from leadline.search.beliefs import Beliefs
 from leadline.space.constraints import Array
 
 LEVEL_RATIO = 3.0
+COST_POWER = 1.4  # above 1, since a cheap trial also teaches about all the points near it
 
 
 def levels_by_worth(beliefs: Beliefs, points: Array, pending: Array) -> Array:
@@ -31,5 +32,5 @@ def levels_by_worth(beliefs: Beliefs, points: Array, pending: Array) -> Array:
             posterior = posterior.fantasize(inputs.encode(pending), np.zeros(len(pending)))
         after = np.concatenate([posterior.fantasize(row[None], np.zeros(1)).predict(x[-1:])[1] for row in x])
         told = posterior.predict(x[-1:])[1] ** 2 - after**2
-        ordered.append(rows[np.argsort(-told / cost, kind="stable")])
+        ordered.append(rows[np.argsort(-told / cost**COST_POWER, kind="stable")])
     return np.vstack(ordered)

@@ -22,7 +22,8 @@ PI_MARGINS = (0.3, 0.03, 0.003)  # in turn, in deviations of the warped results:
 SUCCESS_WEIGHT = 3.0  # a failure teaches nothing about the objective, so its chance counts more than once
 COST_WEIGHT = 0.5
 GUESS_WIDTH, GUESS_TRIALS = 0.15, 6.0  # of the range; after this many trials its pull has halved
-CORNER_MARGIN = 0.8  # of the front's extent: how far past its ends a point still adds volume
+FRONT_DOUBT = 1.4
+CORNER_MARGIN = 0.6  # of the front's extent: how far past its ends a point still adds volume
 MOST_ON_FRONT = {2: 200, 3: 60, 4: 25}  # points that bound the boxes, by the number of objectives
 
 
@@ -133,7 +134,9 @@ def _front_improvement(
         lower = np.maximum(lower, upper - 0.5)
         stretch = (belief.warp.invert(upper) - belief.warp.invert(lower - 1e-6)) / (upper - lower + 1e-6)
         density *= np.maximum(stretch / abs(belief.warp.spread), 1e-9)
-    return hypervolume_improvement(posteriors, boxes, density), rng.permutation(rows[on_front[on_front < len(rows)]])
+    return hypervolume_improvement(posteriors, boxes, density, FRONT_DOUBT), rng.permutation(
+        rows[on_front[on_front < len(rows)]]
+    )
 
 
 def _scalarized(beliefs: Beliefs, rng: np.random.Generator) -> Belief | None:
