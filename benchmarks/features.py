@@ -97,7 +97,7 @@ def with_guess(kind, seed, on, good=True):
 
 
 def cost_ratio(play, kind, seeds):
-    """The feature's cost over the plain study's, to reach the mean log regret that the latter has at each checkpoint."""
+    """The feature's cost over the plain study's, to reach the latter's mean log regret at each checkpoint."""
     plain, featured = ([play(kind, seed, on) for seed in range(seeds)] for on in (False, True))
     budget = np.median([spent[-1] for spent, _ in plain])
     grid = np.linspace(0, 2 * budget, 801)[1:]

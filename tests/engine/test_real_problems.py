@@ -248,3 +248,10 @@ def test_replicates_that_differ_do_no_harm_where_results_were_declared_exact():
     study.add([0.5], 0.03)
     study.add([0.5], 0.05)
     assert study.optimize(bowl, n_calls=15).fun < 1e-3
+
+
+def test_one_success_among_failures_is_built_on():
+    study = ll.Study([(0, 1)] * 4, random_seed=0)
+    study.add([0.9] * 4, 1.0)
+    result = study.optimize(lambda x: bowl(x) if bowl(x, 0.9) < 0.05 else None, n_calls=25)
+    assert sum(trial.state == "complete" for trial in result.study.trials) > 8

@@ -179,3 +179,10 @@ def test_a_choice_that_is_added_later_gets_tried(ordered, tmp_path):
 
     resume([1, 2, 3], 20)
     assert 4 in [trial.params["c"] for trial in resume([1, 2, 3, 4], 22).trials]
+
+
+def test_thousands_of_described_choices_are_searched_by_their_features():
+    features = dict(enumerate(np.random.default_rng(0).random((20_000, 2)).tolist()))
+    space = {"molecule": ll.Choice(list(features), features=features)}
+    result = run(lambda p: float(np.linalg.norm(np.subtract(features[p["molecule"]], 0.8))), space, 25)
+    assert result.fun < 0.06

@@ -33,7 +33,7 @@ def drawn(space, count=200, **options):
         (lambda: Space({}), "1 to"),
         (lambda: Space({"n": (1, 8)}), r"Int\(1, 8\) or Float\(1, 8\)"),
         (lambda: Space({"n": [1, 8]}), "Choice"),
-        (lambda: Space({"kind": ll.Choice("ab".split()), "x": ll.Int(0, 1, when={"kinds": "ab"})}), "mean 'kind'"),
+        (lambda: Space({"kind": ll.Choice(["ab"]), "x": ll.Int(0, 1, when={"kinds": "ab"})}), "mean 'kind'"),
         (lambda: Space({"kind": ll.Choice(["a"]), "x": ll.Int(0, 1, when={"kind": "b"})}), "must be one of 'a'"),
         (lambda: Space({"n": ll.Int(0, 4, step=2), "x": ll.Int(0, 1, when={"n": 3})}), "never gives"),
         (lambda: Space({"a": ll.Int(0, 1, when={"b": 1}), "b": ll.Int(0, 1, when={"a": 1})}), "loop"),

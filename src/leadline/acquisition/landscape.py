@@ -83,7 +83,8 @@ class Landscape(NamedTuple):
         if cube.switches or cube.categorical.any():
             redrawn = np.isnan(rows) | (cube.categorical & (chance < rate / 2))
             moved = np.where(redrawn, self.uniform(count), np.where(cube.categorical, rows, moved))
-        return np.minimum(np.maximum(moved, self.low), self.high)
+        inside: Array = np.minimum(np.maximum(moved, self.low), self.high)
+        return inside
 
 
 Maximizer = Callable[[Landscape], Rated]

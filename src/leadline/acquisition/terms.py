@@ -1,6 +1,7 @@
 """The score of a point is a sum of logs: improvement + feasibility + success + prior − cost. Each part is a term."""
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -78,6 +79,8 @@ def weighted(term: Term, weight: float) -> Term:
 def total(terms: Sequence[Term]) -> Term:
     def summed(x: Array) -> Scored:
         values, gradients = zip(*(term(x) for term in terms), strict=True)
-        return sum(values[1:], values[0]), (lambda: sum(part() for part in gradients)) if all(gradients) else None
+        return reduce(np.add, values), (lambda: reduce(np.add, (part() for part in gradients))) if all(
+            gradients
+        ) else None
 
     return terms[0] if len(terms) == 1 else summed

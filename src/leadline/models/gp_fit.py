@@ -67,7 +67,8 @@ class Evidence:
 
     def pack(self, settings: GPSettings) -> Array:
         lengths = settings.lengths[self._order[self._starts]]
-        return np.log(np.concatenate([lengths, [settings.signal, settings.trend, settings.noise]]))
+        theta: Array = np.log(np.concatenate([lengths, [settings.signal, settings.trend, settings.noise]]))
+        return theta
 
     def loss(self, theta: Array) -> tuple[GPPosterior, float]:
         positive = np.exp(theta)

@@ -88,7 +88,8 @@ class GPPosterior:
             by_basis = by_cross @ self.basis + per_std * basis
             by_trend = by_basis[:, :columns] * self._linear
             by_trend += by_basis[:, columns:] * (x - self.data.centre) * (2 * self._squared)
-            return gram.pull(by_cross) * (signal * self._rates) + trend * by_trend
+            gradient: Array = gram.pull(by_cross) * (signal * self._rates) + trend * by_trend
+            return gradient
 
         return self.weights @ cross.T, std, pull
 

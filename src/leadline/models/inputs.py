@@ -7,6 +7,7 @@ from leadline.space.cube import Cube
 from leadline.space.parameters import Choice
 
 ONE_HOT = 0.5**0.5  # two different categories are then 1 apart, like the ends of a range
+MOST_ONE_HOT = 100
 OWN_SHARE = 0.4  # of that distance remains where features describe the categories, since they never tell all
 
 
@@ -59,9 +60,13 @@ class Inputs:
 def _category_table(choice: Choice) -> Array:
     """One row for each label, around 0.5, and a last one for a choice that is off or a label no longer offered."""
     count = len(choice.labels)
-    table = ONE_HOT * (np.eye(count) - 1 / count)
+    if count <= MOST_ONE_HOT:
+        table = ONE_HOT * (np.eye(count) - 1 / count)
+    else:  # random signs are nearly as far from each other, in far fewer columns
+        table = ONE_HOT * np.random.default_rng(0).choice([-1.0, 1.0], (count, MOST_ONE_HOT)) / MOST_ONE_HOT**0.5
     if choice.features is not None:
         described = np.array(choice.features, float)
         described = (described - described.mean(axis=0)) / (described.std(axis=0) + 1e-300)
         table = np.hstack([OWN_SHARE * table, ONE_HOT * described / described.shape[1] ** 0.5])
-    return 0.5 + np.vstack([table, np.zeros(table.shape[1])])
+    rows: Array = 0.5 + np.vstack([table, np.zeros(table.shape[1])])
+    return rows

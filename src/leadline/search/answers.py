@@ -37,11 +37,13 @@ def front(history: History) -> Rows:
     rows = history.eligible
     objectives = history.objectives[rows]
     if objectives.shape[1] == 1 or not len(rows):
-        return rows[objectives[:, 0] == objectives.min(initial=np.inf)]
+        ties: Rows = rows[objectives[:, 0] == objectives.min(initial=np.inf)]
+        return ties
     from moocore import is_nondominated
 
     kept = is_nondominated(objectives, keep_weakly=True)
-    return rows[kept][np.argsort(objectives[kept, 0], kind="stable")]
+    ordered: Rows = rows[kept][np.argsort(objectives[kept, 0], kind="stable")]
+    return ordered
 
 
 def ranked(beliefs: Beliefs, rows: Rows) -> Rows:

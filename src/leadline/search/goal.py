@@ -34,7 +34,7 @@ class Goal:
         for name in lower + higher:
             if (lower + higher).count(name) > 1:
                 raise InvalidValue(f"{name!r} is an objective twice. Name it once, in minimize= or in maximize=.")
-        for name in (*lower, *higher, cost):
+        for name in (*lower, *higher, cost or ""):
             if name in space.parameters and name != "value":
                 raise InvalidValue(f"{name!r} names both a parameter and a result. Rename one of them.")
         return cls(lower + higher, (1,) * len(lower) + (-1,) * len(higher), space.result_constraints, cost)

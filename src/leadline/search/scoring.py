@@ -14,6 +14,7 @@ from leadline.search.history import Rows
 from leadline.search.learning import Belief
 from leadline.search.start import guessed_unit
 from leadline.space.constraints import Array
+from leadline.space.cube import Mask
 
 LEADERS = 5
 FANTASIES = 8
@@ -69,7 +70,7 @@ def _improvement(
 ) -> tuple[Term, Rows] | None:
     """Over the best posterior mean, not the best result, so that a lucky result does not stall the search."""
     rows = beliefs.contenders
-    if not belief or not len(rows) or np.ptp(belief.data.y) == 0:
+    if not belief or not len(rows) or not (np.ptp(belief.data.y) or beliefs.failure or beliefs.limits):
         return None
     means = belief.posterior.predict(beliefs.at_full_level(rows))[0]
     order = np.argsort(means, kind="stable")[:LEADERS]
@@ -161,7 +162,7 @@ def _expecting(beliefs: Beliefs, belief: Belief, waiting: Array, draws: Array) -
     return beliefs.learner.surrogate.fit(data._replace(x=np.vstack([data.x, waiting]), y=y, noise=noise))
 
 
-def _likely_usable(beliefs: Beliefs, x: Array) -> Array:
+def _likely_usable(beliefs: Beliefs, x: Array) -> Mask:
     usable = np.ones(len(x), bool)
     for belief in [*beliefs.limits, *filter(None, [beliefs.failure])] if len(x) else ():
         usable &= belief.posterior.predict(x)[0] <= belief.warp(np.zeros(1))

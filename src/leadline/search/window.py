@@ -10,6 +10,7 @@ import numpy as np
 
 from leadline.search.history import FAILED, History, Rows
 from leadline.space.constraints import Array
+from leadline.space.cube import Mask
 
 GROWTH, LONGEST_GAP = 1.15, 20  # between two marks
 STALLED = 0.02  # of the recent trials' distance from the best: a trust region that gains less starts anew
@@ -98,7 +99,7 @@ class Windows:
         width = min(max(4 * float(np.median(reach)), 1e-9), 1.0)
         return Window(np.sort(rows[nearest]), horizon, centre, width, start > 0)
 
-    def _last_restart(self, standing: Array, added: Array) -> int:
+    def _last_restart(self, standing: Array, added: Mask) -> int:
         start, end = 0, int(max(self.local_from, np.flatnonzero(added).max(initial=0))) + self.patience
         while end <= len(standing):
             recent = standing[end - self.patience : end]

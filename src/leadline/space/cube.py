@@ -75,7 +75,8 @@ class Cube:
             else [value if is_number(value := point.get(name)) else math.nan for point in points]
             for name, p in self.parameters.items()
         ]
-        return np.array(columns, float).T + 0.0  # -0.0 becomes 0.0, so that equal rows have equal bytes
+        values: Array = np.array(columns, float).T + 0.0
+        return values  # -0.0 becomes 0.0, so that equal rows have equal bytes
 
     def to_point(self, values: Array) -> dict[str, Any]:
         return {
@@ -137,7 +138,8 @@ class Cube:
             grown[:, column] = np.tile(self.low[column] + self.step[column] * np.arange(self.levels[column]), on.sum())
             grown[:, column] = self.rounded(grown)[:, column]
             rows = np.vstack([rows[~on], grown])
-        return rows[self.allows(rows) & ~np.isnan(rows[:, ~np.isnan(fixed)]).any(axis=1)]
+        allowed: Array = rows[self.allows(rows) & ~np.isnan(rows[:, ~np.isnan(fixed)]).any(axis=1)]
+        return allowed
 
     def _scaled(self, values: Array) -> Array:
         if not self._any_log:

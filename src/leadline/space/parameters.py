@@ -10,6 +10,7 @@ from leadline.errors import InvalidType, InvalidValue, near_match
 from leadline.space.plain import finite_number, flag, identity, is_number, is_plain, thaw, unwrap, whole_number
 
 SINGLE_PRECISION = 1e-7  # a float32 copy of a bound or a choice still counts as that value
+MOST_CHOICES = 100_000
 LARGEST_INTEGER = 2**52  # arrays of floats hold such integers, and the halves between them, exactly
 
 
@@ -207,6 +208,10 @@ class Choice(_Declared):
         self.ordered = flag(ordered, "ordered= of Choice")
         if not self.labels:
             raise InvalidValue("Choice([]) is empty. Give it at least one value.")
+        if len(self.labels) > MOST_CHOICES:
+            raise InvalidValue(
+                f"A Choice has {len(self.labels):,} values; the limit is {MOST_CHOICES:,}. Use candidates=."
+            )
         self._positions: dict[Any, int] = {}
         for position, label in enumerate(self.labels):
             if not is_plain(label):

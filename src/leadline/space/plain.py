@@ -1,7 +1,6 @@
 """Plain values: those that JSON can hold and give back with their type."""
 
 import math
-from collections.abc import Hashable
 from typing import Any
 
 from leadline.errors import InvalidType, InvalidValue
@@ -33,7 +32,7 @@ def thaw(value: Any) -> Any:
     return tuple(map(thaw, value)) if type(value) is list else value
 
 
-def identity(value: Any) -> Hashable:
+def identity(value: Any) -> tuple[Any, ...]:
     """A key under which 1, 1.0 and True differ."""
     return tuple(map(identity, value)) if type(value) is tuple else (type(value), value)
 

@@ -126,7 +126,8 @@ def unit_design(kind: Design, count: int, dimensions: int, rng: np.random.Genera
         return rng.random((count, dimensions))
     if kind == "lhs":
         slices = rng.permuted(np.tile(np.arange(count), (dimensions, 1)), axis=1).T
-        return (slices + rng.random((count, dimensions))) / count
+        stratified: Array = (slices + rng.random((count, dimensions))) / count
+        return stratified
     from scipy.stats.qmc import Sobol  # slow to import
 
     points: Array = Sobol(dimensions, seed=rng).random_base2((count - 1).bit_length())[:count]

@@ -197,7 +197,7 @@ class Space:
             raise InvalidValue(f"when= of {name!r} lists no value of {parent!r}, so it would never be on.")
         checked = [switch.check(thaw(value), f"{parent!r} in when= of {name!r}") for value in listed]
         for value in checked:
-            steps = (value - switch.low) / switch.step if isinstance(switch, Range) else 0
+            steps = (value - switch.low) / switch.step if isinstance(switch, Range) and switch.step else 0
             if not switch.holds(value) or abs(steps - round(steps)) > 1e-9:
                 raise InvalidValue(f"when= of {name!r} waits for {parent}={value!r}, which {switch!r} never gives.")
         return {identity(value): value for value in checked}
