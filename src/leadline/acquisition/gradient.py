@@ -8,7 +8,7 @@ from leadline.space.cube import Mask
 
 UNIFORM, LOCAL, FOLLOW_UP = 150, 250, 150  # candidates
 STARTS, STEPS = 4, 8
-ENOUGH = 0.01  # a step that gains less, in log score, is the last
+ENOUGH = 0.04  # a step that gains less, in log score, is the last
 TRIES = np.array([0.1, 0.4, 1.0, 2.5])  # multiples of a step, tried together: one call costs the same for 4 or 16 rows
 FEWEST_LEVELS = 8  # a grid with more is climbed as if it were continuous, then rounded and rated again
 

@@ -28,7 +28,7 @@ class Shape(NamedTuple):
 MILD = Shape(1.0)
 UNBENT = Shape(STRAIGHT, 0.5)
 LABELS = Shape(np.inf)
-OBJECTIVE_SHAPES = (*map(Shape, (STRAIGHT, 1.0, 0.3, 0.1, 0.03, 0.01)), Shape(0.5, sign=-1))
+OBJECTIVE_SHAPES = tuple(map(Shape, (STRAIGHT, 1.0, 0.3, 0.1, 0.03, 0.01)))
 LIMIT_SHAPES = (UNBENT, *(Shape(bend, 0.5, sign) for sign in (1, -1) for bend in (1.0, 0.2, 0.04)))
 
 

@@ -125,7 +125,7 @@ def _front_improvement(
     on_front = np.flatnonzero(is_nondominated(means))
     raw = np.column_stack([belief.warp.invert(column) for belief, column in zip(models, means.T, strict=True)])
     worst = raw[on_front].max(axis=0)
-    worst += CORNER_MARGIN * np.maximum(np.ptp(raw[on_front], axis=0), [abs(belief.warp.spread) for belief in models])
+    worst += CORNER_MARGIN * np.maximum(np.ptp(raw[on_front], axis=0), [belief.warp.spread for belief in models])
     corner = np.array([belief.warp(end[None])[0] for belief, end in zip(models, worst, strict=True)])
     if len(on_front) > MOST_ON_FRONT[count]:  # the latest stay, so that a gap left by thinning is not filled twice
         on_front = on_front[-MOST_ON_FRONT[count] :]
@@ -134,7 +134,7 @@ def _front_improvement(
     for belief, lower, upper in zip(models, boxes.lower.T, boxes.upper.T, strict=True):
         lower = np.maximum(lower, upper - 0.5)
         stretch = (belief.warp.invert(upper) - belief.warp.invert(lower - 1e-6)) / (upper - lower + 1e-6)
-        density *= np.maximum(stretch / abs(belief.warp.spread), 1e-9)
+        density *= np.maximum(stretch / belief.warp.spread, 1e-9)
     return hypervolume_improvement(posteriors, boxes, density, FRONT_DOUBT), rng.permutation(
         rows[on_front[on_front < len(rows)]]
     )
