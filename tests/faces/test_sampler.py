@@ -299,3 +299,20 @@ def test_on_ranges_alone_it_proposes_what_a_study_does():
     space = {"x": ll.Float(-5, 5), "y": ll.Float(1e-4, 1, log=True)}
     result = ll.bayes_optimize(lambda params: bowl(optuna.trial.FixedTrial(params)), space, n_calls=10, random_seed=0)
     assert [trial.params for trial in run(bowl, 10).trials] == [trial.params for trial in result.study.trials]
+
+
+def test_samplers_in_lockstep_do_not_give_way_to_the_same_point():
+    class SlowStorage(optuna.storages.InMemoryStorage):
+        def set_trial_system_attr(self, *arguments):
+            time.sleep(0.02)
+            super().set_trial_system_attr(*arguments)
+            time.sleep(0.02)
+
+    shared = {"storage": SlowStorage(), "study_name": "grid", "load_if_exists": True}
+    study = run(grid, 1, seed=1, **shared)
+    workers = [threading.Thread(target=run, args=(grid, 6, 1), kwargs=shared) for _ in range(3)]
+    for worker in workers:
+        worker.start()
+    for worker in workers:
+        worker.join()
+    assert len(set(points(study))) == 19

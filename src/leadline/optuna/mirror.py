@@ -55,17 +55,20 @@ class Mirror:
                 if trial.state.is_finished():
                     self._finished.add(number)
 
-    def propose(self, trial: FrozenTrial, name: str, distribution: Distribution) -> dict[str, Any]:
-        """A whole point for a trial that asks for a known parameter, with the values that it has so far."""
+    def propose(self, trial: FrozenTrial, name: str, distribution: Distribution, place: int) -> dict[str, Any]:
+        """A whole point for a trial that asks for a known parameter, with the values that it has so far.
+
+        It is the one at `place` of a batch, so that trials which have clashed do not give way to the same point.
+        """
         self.learned.learn(trial, {name: distribution})
         search = self._synced(trial.number)
         self.held.pop(name, None)
         space, rng = search.space, np.random.default_rng([self._seed, trial.number])
         given = self.held | self._enqueued(trial) | self.translation.point(trial)
         given = {key: value for key, value in given.items() if space.parameters[key].holds(value)}
-        for fixed in (self._untried_branches(rng) | given, given):
+        for count, fixed in ((place + 1, self._untried_branches(rng) | given), (place + 1, given), (1, given)):
             with suppress(SpaceExhausted, InvalidValue):  # no new point has these values
-                return search.propose(fixed=space.check(fixed, partial=True) or None)[0]
+                return search.propose(count, space.check(fixed, partial=True) or None)[-1]
         cube = space.cube  # Optuna cannot be told that no point is left, so one is repeated
         return cube.to_point(cube.to_values(rng.random((1, cube.size)))[0]) | given
 

@@ -23,7 +23,7 @@ from leadline.search import Goal, Search, Settings
 from leadline.space import Space
 from leadline.space.plain import whole_number
 
-ATTEMPTS = 4  # at a point that no other process has chosen in the same moment
+ATTEMPTS = 8  # at a point that no other process has chosen in the same moment
 OPTUNA_NAMES = {"n_startup_trials": "n_initial", "deterministic_objective": "noise", "random_seed": "seed"}
 
 
@@ -121,8 +121,9 @@ class LeadlineSampler(BaseSampler):
 
     def _plan(self, study: Study, mirror: Mirror, trial: FrozenTrial, name: str, asked: BaseDistribution) -> Plan:
         """Publishes the point before looking for a clash, so that of two processes at least one sees the other."""
-        for _ in range(ATTEMPTS):
-            point = mirror.propose(trial, name, asked)
+        for attempt in range(ATTEMPTS):
+            place = sum(number < trial.number for number in mirror.running) if attempt else 0
+            point = mirror.propose(trial, name, asked, place)
             axes = dict(mirror.translation.axes)
             study._storage.set_trial_system_attr(trial._trial_id, PLAN, point)
             repeated = mirror.is_taken(point, trial.number)
