@@ -7,7 +7,7 @@ from leadline.space.constraints import Array
 from leadline.space.cube import Mask
 
 UNIFORM, LOCAL, FOLLOW_UP = 150, 250, 150  # candidates
-STARTS, STEPS = 4, 8
+STARTS, STEPS = 4, 13
 ENOUGH = 0.04  # a step that gains less, in log score, is the last
 TRIES = np.array([0.1, 0.4, 1.0, 2.5])  # multiples of a step, tried together: one call costs the same for 4 or 16 rows
 FEWEST_LEVELS = 8  # a grid with more is climbed as if it were continuous, then rounded and rated again
@@ -31,30 +31,52 @@ def multi_start_gradient(land: Landscape) -> Rated:
 
 
 def climb(land: Landscape, starts: Array, movable: Mask) -> Array | None:
-    """Projected conjugate gradients from every start at once, or None if the score has no gradient."""
+    """Projected BFGS from every start at once, or None if the score has no gradient."""
     scores, gradient = land.slope(starts)
     if gradient is None:
         return None
-    here, rows = starts, np.arange(len(starts))
-    free = movable & ~np.isnan(starts)
-    length = np.full(len(starts), 0.1 * float((land.high - land.low).max()))
-    direction, before = np.zeros(starts.shape), np.ones(starts.shape)
-    for _ in range(STEPS):
-        uphill = np.where(free & np.where(gradient > 0, here < land.high, here > land.low), gradient, 0.0)
-        turn = np.vecdot(uphill, uphill - before) / (np.vecdot(before, before) + 1e-300)
-        direction = uphill + np.minimum(np.maximum(turn, 0), 10)[:, None] * direction
-        step = direction * (length / np.sqrt(np.vecdot(direction, direction) + 1e-300))[:, None]
+    here, rows, free = starts, np.arange(len(starts)), movable & ~np.isnan(starts)
+    gradient = np.where(free, gradient, 0.0)
+    curvature = _InverseCurvature(
+        0.1 * (land.high - land.low).max() / np.sqrt(np.vecdot(gradient, gradient) + 1e-200), starts
+    )
+    for turn in range(STEPS):
+        room = free & np.where(gradient > 0, here < land.high, here > land.low)
+        step = curvature.times(gradient * room) * room
         tried = np.minimum(np.maximum(here + TRIES[:, None, None] * step, land.low), land.high)
         new_scores, new_gradient = land.slope(tried.reshape(-1, starts.shape[1]))
         assert new_gradient is not None
-        new_scores = new_scores.reshape(len(TRIES), -1)
-        winner = new_scores.argmax(axis=0)
-        gain = new_scores[winner, rows] - scores
+        winner = new_scores.reshape(len(TRIES), -1).argmax(axis=0)
+        won = winner * len(rows) + rows
+        there, slope, gain = tried[winner, rows], np.where(free, new_gradient[won], 0.0), new_scores[won] - scores
         better = gain > 0
-        here = np.where(better[:, None], tried[winner, rows], here)
-        gradient = np.where(better[:, None], new_gradient[winner * len(rows) + rows], gradient)
-        scores, before = scores + gain * better, uphill
-        length *= np.where(better, TRIES[winner], 0.04)
+        stretch = np.where(better, TRIES[winner] ** (0.5 if turn else 1.0), 0.1)
+        curvature.learn(stretch, np.where(room, there - here, 0.0), (gradient - slope) * room)
+        here, gradient = np.where(better[:, None], there, here), np.where(better[:, None], slope, gradient)
+        scores = np.where(better, new_scores[won], scores)
         if gain.max() < ENOUGH and better[scores.argmax()]:
             break
     return here
+
+
+class _InverseCurvature:
+    """For each start, scale · I + leftᵀ right. The factors keep its cost linear in the number of parameters."""
+
+    def __init__(self, scale: Array, starts: Array) -> None:
+        self.scale, self.rank = scale[:, None], 0
+        self.left, self.right = np.zeros((2, len(starts), 2 * STEPS, starts.shape[1]))
+
+    def times(self, vectors: Array) -> Array:
+        product: Array = self.scale * vectors + (np.vecdot(self.right, vectors[:, None])[:, None] @ self.left)[:, 0]
+        return product
+
+    def learn(self, stretch: Array, moved: Array, flattened: Array) -> None:
+        """Rescales, then takes the BFGS update for a move along which the slope fell by `flattened`."""
+        self.scale = self.scale * stretch[:, None]
+        self.left *= stretch[:, None, None]
+        bend, expected = np.vecdot(moved, flattened), self.times(flattened)
+        rate = ((bend > 1e-12) / np.maximum(bend, 1e-12))[:, None]
+        change = (moved * (1 + rate * np.vecdot(flattened, expected)[:, None]) / 2 - expected) * rate
+        self.left[:, self.rank] = self.right[:, self.rank + 1] = change
+        self.left[:, self.rank + 1] = self.right[:, self.rank] = moved
+        self.rank += 2

@@ -12,7 +12,7 @@ from leadline.models import GP, Posterior
 from leadline.search.beliefs import Beliefs
 from leadline.search.history import Rows
 from leadline.search.learning import Belief
-from leadline.search.start import guessed_unit
+from leadline.search.start import trusted_guess
 from leadline.space.constraints import Array
 from leadline.space.cube import Mask
 
@@ -22,7 +22,7 @@ NOISY = 0.01  # of the warped results' variance
 PI_MARGINS = (0.3, 0.03, 0.003)  # in turn, in deviations of the warped results: else the surest step is the shortest
 SUCCESS_WEIGHT = 3.0  # a failure teaches nothing about the objective, so its chance counts more than once
 COST_WEIGHT = 0.5
-GUESS_WIDTH, GUESS_TRIALS = 0.15, 6.0  # of the range; after this many trials its pull has halved
+GUESS_WIDTH, GUESS_TRIALS = 0.06, 12.0  # of the range; after this many trials its pull has halved
 FRONT_DOUBT = 1.4
 CORNER_MARGIN = 0.6  # of the front's extent: how far past its ends a point still adds volume
 MOST_ON_FRONT = {2: 200, 3: 60, 4: 25}  # points that bound the boxes, by the number of objectives
@@ -58,7 +58,7 @@ def aim(beliefs: Beliefs, acquisition: Acquisition, pending: Array, rng: np.rand
         parts.append(terms.chance_below(failure.posterior, 0.0, SUCCESS_WEIGHT))
     if (cost := beliefs.log_cost) and history.level_column is None:
         parts.append(terms.cheapness(cost.posterior, COST_WEIGHT * cost.warp.spread * cost.warp.scale))
-    if not np.isnan(guess := guessed_unit(history.cube)).all():
+    if not np.isnan(guess := trusted_guess(history.cube, history.unit[leaders[0]])).all():
         pull = 1 / (1 + (history.position / GUESS_TRIALS) ** 2)
         precision = np.where(history.cube.categorical, 4.0, GUESS_WIDTH**-2) * ~np.isnan(guess) * pull
         parts.append(terms.closeness(inputs.encode(guess[None])[0], precision[inputs.owner]))

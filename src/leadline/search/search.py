@@ -139,7 +139,8 @@ class Search:
 
     def overview(self) -> Beliefs:
         """The models of the whole space, also while the search keeps to a trust region."""
-        return self._beliefs(overview=len(self._history.trials) > min(self._windows.size, self._windows.local_from))
+        long = len(self._history.trials) > min(self._windows.size, self._windows.local_from)
+        return self._beliefs(overview=long or self._beliefs().window.centre is not None)
 
     def _beliefs(self, overview: bool = False) -> Beliefs:
         version = self.history.version

@@ -9,6 +9,7 @@ from leadline.space.cube import Cube, Mask
 from leadline.space.sampling import Region, unit_design
 
 DEFAULT_COUNT = 5
+GUESS_REACH, GUESS_REFUTED = 0.06, 0.15  # of the range: the first box around a guess; a leader's distance from it
 LARGEST_DESIGN = 2_000_000  # entries; a longer start goes on with space-filling points
 
 
@@ -18,16 +19,26 @@ def guessed_unit(cube: Cube) -> Array:
     return cube.to_unit(cube.from_points([guesses]))[0] if guesses else np.full(cube.size, np.nan)
 
 
+def trusted_guess(cube: Cube, leader: Array | None) -> Array:
+    """`guessed_unit`, or all NaN once the best trial lies far from it."""
+    guess = guessed_unit(cube)
+    if leader is None or np.isnan(gaps := leader - guess).all():
+        return guess
+    gaps = np.where(cube.categorical, np.abs(np.sign(gaps)) * GUESS_REFUTED, gaps)
+    return guess if np.nanmean(gaps**2) <= GUESS_REFUTED**2 else np.full(cube.size, np.nan)
+
+
 def opening_box(cube: Cube, position: int, leader: Array | None) -> tuple[Array, Array]:
     """A box around the centre, or the guess, that grows to the whole space and always reaches past the leader.
 
     A young model is least sure at the walls, and would otherwise spend its first trials there. With many
     parameters it stays young for longer, so the box starts smaller and opens more slowly. A broad space needs none.
     """
-    guess = guessed_unit(cube)
+    guess = trusted_guess(cube, leader)
     centre = np.where(np.isnan(guess), 0.5, guess)
     opened = min(position / (cube.size * max(1.5, cube.size / 10)), 1.0)
-    reach = 0.25 * (min(max(8 / cube.size, 0.16), 1.0) ** 0.5 + cube.breadth)
+    usual = 0.25 * (min(max(8 / cube.size, 0.16), 1.0) ** 0.5 + cube.breadth)
+    reach = np.where(np.isnan(guess), usual, GUESS_REACH)
     low, high = (centre - reach) * (1 - opened), 1 - (1 - centre - reach) * (1 - opened)
     if leader is not None:
         low, high = np.fmin(low, leader - 0.1), np.fmax(high, leader + 0.1)
@@ -48,7 +59,10 @@ def first_points(cube: Cube, kind: str, count: int, rng: np.random.Generator) ->
             turns = np.concatenate([rng.permutation(levels) for _ in range(count // levels + 1)])
             unit[:, column] = (turns[:count] + 0.5) / levels
         unit[:, np.arange(cube.size) == cube.level_column] = 0.0
-    unit[0] = np.where(np.isnan(guess), unit[0], guess)
+    if not np.isnan(guess).all():
+        if kind == "auto" and count > 1:  # the centre comes second, as a check on the guess
+            unit[1] = unit[0]
+        unit[0] = np.where(np.isnan(guess), unit[0], guess)
     return unit
 
 

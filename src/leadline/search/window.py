@@ -9,10 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from leadline.search.history import FAILED, History, Rows
+from leadline.search.start import guessed_unit, trusted_guess
 from leadline.space.constraints import Array
 from leadline.space.cube import Mask
 
 GROWTH, LONGEST_GAP = 1.15, 20  # between two marks
+GUESS_REGION = 0.22  # the width of a trust region around a guess
 STALLED = 0.02  # of the recent trials' distance from the best: a trust region that gains less starts anew
 
 
@@ -59,6 +61,8 @@ class Windows:
         history = self.history
         rows = np.flatnonzero(history.measured | (history.state == FAILED))
         mark = last_mark(len(rows))
+        if 0 < mark <= min(10 + 6 * history.cube.size, self.size) and (near := self._around_guess(rows, mark)):
+            return near
         if mark <= min(self.size, self.local_from):
             return Window(rows, int(rows[mark - 1]) if mark else -1)
         settled, standing = rows[:mark], self._standing(rows[:mark])
@@ -75,6 +79,17 @@ class Windows:
         if len(rows) > self.size + LONGEST_GAP:
             return Window(self._thinned(rows, self._standing(rows), 2 * self.size), len(history.trials))
         return Window(rows, int(rows[last_mark(len(rows)) - 1]) if len(rows) else -1)
+
+    def _around_guess(self, rows: Rows, mark: int) -> Window | None:
+        """While the best trial bears out a guess at every number, the first trust region lies around that guess."""
+        history, numeric = self.history, ~self.history.cube.categorical
+        if len(history.goal.objectives) > 1 or not numeric.any() or np.isnan(guessed_unit(history.cube)[numeric]).any():
+            return None
+        guess = trusted_guess(history.cube, history.unit[rows[self._standing(rows).argmin()]])
+        near = np.nan_to_num(np.abs(history.unit[rows] - guess))[:, numeric].max(axis=1) <= 1.5 * GUESS_REGION
+        if np.isnan(guess).all() or near.sum() < 2:
+            return None
+        return Window(rows[near], int(rows[mark - 1]), np.nan_to_num(guess, nan=0.5), GUESS_REGION)
 
     def _standing(self, rows: Rows) -> Array:
         """(n, k) objectives, infinite for a trial that cannot be the answer."""
