@@ -2,9 +2,11 @@
 
 import os
 import tempfile
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from unittest import mock
+
+import psutil
 
 LOOPBACK = "127.0.0.1"
 
@@ -33,8 +35,18 @@ def private_ray_settings():
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # despite its name, what keeps Ray on loopback on any system
         }
-        with mock.patch.dict(os.environ, settings):
-            yield
+        try:
+            with mock.patch.dict(os.environ, settings):
+                yield
+        finally:  # a failed start leaves processes behind, and they must not outlive that file
+            _kill_processes_with_home(home)
+
+
+def _kill_processes_with_home(home):
+    for process in psutil.process_iter(["environ"]):
+        if (process.info["environ"] or {}).get("HOME") == home and process.pid != os.getpid():
+            with suppress(psutil.Error):
+                process.kill()
 
 
 @contextmanager

@@ -77,7 +77,10 @@ class Scale:
             self._members = members([self._tree])
             self._stale_at = time.monotonic() + 50 * (time.thread_time() - began)  # 2% of a core
         rough = self._total(exact=False)
-        return self._total(exact=True) if rough > self._limit and len(self._members) > 1 else rough
+        if rough <= self._limit or len(self._members) == 1:
+            return rough
+        # A fork that ends during a reading hands its share of the pages to a member that is read later: look twice.
+        return min(self._total(exact=True), self._total(exact=True))
 
     def _total(self, exact: bool) -> int:
         total = 0
