@@ -64,10 +64,8 @@ class Proposer:
         yield region.sample(1, rng), taken
         yield region.sample(100, rng), taken
         listed = region.listed
-        yield (
-            (rest := region.sample(200_000 // self.cube.size, rng) if listed is None else rng.permutation(listed)),
-            taken,
-        )
+        rest = region.sample(200_000 // self.cube.size, rng) if listed is None else rng.permutation(listed)
+        yield rest, taken
         if self._allows_replicates():
             yield rest, lambda _: False
 

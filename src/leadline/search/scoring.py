@@ -135,8 +135,9 @@ def _front_improvement(
         lower = np.maximum(lower, upper - 0.5)
         stretch = (belief.warp.invert(upper) - belief.warp.invert(lower - 1e-6)) / (upper - lower + 1e-6)
         density *= np.maximum(stretch / belief.warp.spread, 1e-9)
+    leaders = rows[on_front[on_front < len(rows)]]  # none where pending points are expected to beat them all
     return hypervolume_improvement(posteriors, boxes, density, FRONT_DOUBT), rng.permutation(
-        rows[on_front[on_front < len(rows)]]
+        leaders if len(leaders) else rows
     )
 
 

@@ -153,14 +153,9 @@ class Search:
 
     def _peers(self, curve: Curve) -> Iterable[Curve]:
         for other in reversed(self._history.trials):
-            comparable = (
-                other.curve and other.curve[-1].step >= curve.step and other.state not in ("failed", "abandoned")
-            )
-            if (
-                comparable
-                and other.number != curve.trial.number
-                and (other.state != "complete" or self.is_feasible(other))
-            ):
+            if other.number == curve.trial.number or not other.curve or other.curve[-1].step < curve.step:
+                continue
+            if other.state in ("pending", "stopped") or (other.state == "complete" and self.is_feasible(other)):
                 yield Curve(other, self.goal)
 
     def _require_one_objective(self, what: str) -> None:

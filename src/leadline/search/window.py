@@ -85,9 +85,10 @@ class Windows:
         history, numeric = self.history, ~self.history.cube.categorical
         if len(history.goal.objectives) > 1 or not numeric.any() or np.isnan(guessed_unit(history.cube)[numeric]).any():
             return None
-        guess = trusted_guess(history.cube, history.unit[rows[self._standing(rows).argmin()]])
+        standing = self._standing(rows)
+        guess = trusted_guess(history.cube, history.unit[rows[standing.argmin()]])
         near = np.nan_to_num(np.abs(history.unit[rows] - guess))[:, numeric].max(axis=1) <= 1.5 * GUESS_REGION
-        if np.isnan(guess).all() or near.sum() < 2:
+        if np.isnan(guess).all() or near.sum() < 2 or np.isinf(standing).all():
             return None
         return Window(rows[near], int(rows[mark - 1]), np.nan_to_num(guess, nan=0.5), GUESS_REGION)
 
