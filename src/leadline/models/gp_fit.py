@@ -1,7 +1,7 @@
 """The most probable settings of a Gaussian process, by Newton's method.
 
 The curvature is the average of the observed and the expected information, ½ (∂ᵢK α)ᵀ K⁻¹ (∂ⱼK α). It costs less than
-the gradient does, and so a fit takes about six factorizations where L-BFGS takes forty.
+the gradient does, and so a fit needs few factorizations.
 
 theta   (g + 3,)   logs of g length scales, then of the signal, trend and noise variances
 """

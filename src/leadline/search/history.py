@@ -109,6 +109,11 @@ class History:
         return taught
 
     @property
+    def finished(self) -> Rows:
+        """The trials that were measured or have failed."""
+        return np.flatnonzero(self.measured | (self.state == FAILED))
+
+    @property
     def promising(self) -> Mask:
         """Complete, with every objective, inside the space and feasible; at any fidelity."""
         known = ~np.isnan(self.objectives).any(axis=1)

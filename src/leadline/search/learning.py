@@ -8,7 +8,7 @@ import numpy as np
 from leadline.models import GP, Dataset, Inputs, Posterior, Surrogate
 from leadline.models.gp_posterior import GPSettings
 from leadline.models.warps import MILD, OBJECTIVE_SHAPES, Shape, Warp, rank_scores
-from leadline.search.history import History, Rows
+from leadline.search.history import History
 from leadline.search.prior_mean import around_mean
 from leadline.search.window import Window
 from leadline.space.constraints import Array
@@ -18,12 +18,11 @@ LARGEST = 1e150  # squares and ratios of results must stay finite
 
 
 class Belief(NamedTuple):
-    """A posterior over warped results, the data that it was fitted to, and those trials' numbers."""
+    """A posterior over warped results, and the data that it was fitted to."""
 
     posterior: Posterior
     warp: Warp
     data: Dataset
-    rows: Rows
 
 
 class Learner:
@@ -52,10 +51,10 @@ class Learner:
         centre = 0.5 if window.centre is None else self.inputs.encode(window.centre[None])[0]
         raw = Dataset(self.inputs, x, y, errors, np.where(self.inputs.numeric, centre, 0.5), window.width, smoothness)
         if informed := around_mean(self.surrogate, self.history, name, raw):
-            return Belief(*informed, rows)
+            return Belief(*informed)
         if not isinstance(self.surrogate, GP):
             warp = Warp.of(y, getattr(self.surrogate, "shape", MILD) if MILD in shapes else shapes[0])
-            return Belief(self.surrogate.fit(data := _warped(raw, warp)), warp, data, rows)
+            return Belief(self.surrogate.fit(data := _warped(raw, warp)), warp, data)
         count = int(np.searchsorted(rows, window.horizon, "right"))
         count = count if count >= FEWEST_TO_WARP else len(rows)
         settled = raw._replace(x=x[:count], y=y[:count], noise=errors[:count])
@@ -64,7 +63,7 @@ class Learner:
             self._at_mark[name] = key, *_settle(self.surrogate, settled, shapes)
         _, shape, settings = self._at_mark[name]
         data = _warped(raw, warp := Warp.of(y, shape))
-        return Belief(self.surrogate.fit(data, settings, steps=0), warp, data, rows)
+        return Belief(self.surrogate.fit(data, settings, steps=0), warp, data)
 
 
 def _warped(raw: Dataset, warp: Warp) -> Dataset:

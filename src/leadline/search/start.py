@@ -46,13 +46,18 @@ def opening_box(cube: Cube, position: int, leader: Array | None) -> tuple[Array,
     return np.where(whole, 0.0, np.maximum(low, 0.0)), np.where(whole, 1.0, np.minimum(high, 1.0))
 
 
+def _design_box(cube: Cube, count: int) -> tuple[Array, Array]:
+    """The box for `count` points that are chosen before any result: more of them get more room."""
+    return opening_box(cube, max(count - DEFAULT_COUNT, 0) // 2, None)
+
+
 def first_points(cube: Cube, kind: str, count: int, rng: np.random.Generator) -> Array:
     """Unit rows. By default the centre, then a Latin hypercube in the first box that takes the categories in turn."""
     guess, count = guessed_unit(cube), min(count, LARGEST_DESIGN // cube.size)
     if kind != "auto":
         unit = unit_design(kind, count, cube.size, rng)  # type: ignore[arg-type]
     else:
-        low, high = opening_box(cube, max(count - DEFAULT_COUNT, 0) // 2, None)
+        low, high = _design_box(cube, count)
         unit = np.vstack([np.full(cube.size, 0.5), low + (high - low) * unit_design("lhs", count - 1, cube.size, rng)])
         for column in np.flatnonzero(cube.categorical):
             levels = int(cube.levels[column])
@@ -72,7 +77,7 @@ def far_from_others(history: History, region: Region, pending: Array, position: 
     if region.library is not None or history.position > len(pending):
         options = region.sample(30, rng)
     else:  # a large first batch
-        low, high = opening_box(cube, max(position - DEFAULT_COUNT, 0) // 2, None)
+        low, high = _design_box(cube, position)
         unit = low + (high - low) * rng.random((30, cube.size))
         options = region.settle(np.where(np.arange(cube.size) == history.level_column, 0.0, unit), rng)
     others = np.nan_to_num(np.vstack([history.unit[-200:], pending]), nan=0.5)

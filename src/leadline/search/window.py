@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from leadline.search.history import FAILED, History, Rows
+from leadline.search.history import History, Rows
 from leadline.search.start import guessed_unit, trusted_guess
 from leadline.space.constraints import Array
 from leadline.space.cube import Mask
@@ -59,7 +59,7 @@ class Windows:
 
     def current(self) -> Window:
         history = self.history
-        rows = np.flatnonzero(history.measured | (history.state == FAILED))
+        rows = history.finished
         mark = last_mark(len(rows))
         if 0 < mark <= min(10 + 6 * history.cube.size, self.size) and (near := self._around_guess(rows, mark)):
             return near
@@ -75,7 +75,7 @@ class Windows:
     def overview(self) -> Window:
         """The whole space, for answers about it."""
         history = self.history
-        rows = np.flatnonzero(history.measured | (history.state == FAILED))
+        rows = history.finished
         if len(rows) > self.size + LONGEST_GAP:
             return Window(self._thinned(rows, self._standing(rows), 2 * self.size), len(history.trials))
         return Window(rows, int(rows[last_mark(len(rows)) - 1]) if len(rows) else -1)
