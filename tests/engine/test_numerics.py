@@ -16,11 +16,11 @@ from leadline.models.kernels import MATERN52
 from leadline.models.warps import LIMIT_SHAPES, OBJECTIVE_SHAPES, Warp
 from leadline.space import Space
 
-MIXED = {"x": ll.Float(0, 1), "y": ll.Float(0, 1), "turn": ll.Float(0, 1, periodic=True), "c": ll.Choice([*"abc"])}
+MIXED = {"x": ll.Float(0, 1), "y": ll.Float(1, 9), "turn": ll.Float(0, 1, periodic=True), "c": ll.Choice([*"abc"])}
 
 
 def dataset(space, count=25, seed=0, **box):
-    rng, inputs = np.random.default_rng(seed), Inputs(Space(space).cube)
+    rng, inputs = np.random.default_rng(seed), Inputs(Space(space).cube, by_ratio=True)
     x = inputs.encode(rng.random((count, inputs.cube.size)))
     x[1] = x[0]  # a distance of zero
     y = np.sin(5 * x @ rng.random(x.shape[1])) + 0.1 * rng.standard_normal(count)
@@ -83,7 +83,7 @@ def all_terms(data):
         "fantasies": terms.improvement(fantasized, ll.EI(), np.linspace(-1, -0.7, 4)[:, None]),
         "front": hypervolume_improvement([first, second], boxes, np.linspace(1, 2, len(boxes.lower)), 1.4),
         "sum": terms.total(
-            [terms.chance_below(first, 0.0, 3), terms.cheapness(second, 0.5), terms.closeness(data.x[0], data.x[3])]
+            [terms.chance_below(first, 0.0, 3, hope=0.7), terms.cheapness(second, 0.5), terms.quadratic(*data.x[2:5])]
         ),
     }
 

@@ -123,7 +123,7 @@ def train(p):
 def test_early_stopping_saves_steps_and_stopped_trials_are_never_best(rule):
     result = run(train, dict.fromkeys("xyz", UNIT), 25, early_stopping=rule)
     trials = result.study.trials
-    assert trials[0].state == trials[1].state == result.study.best.state == "complete"
+    assert trials[0].state == result.study.best.state == "complete"
     assert sum(len(trial.curve) for trial in trials) < 0.9 * 27 * 25
     assert result.fun < 1 / 27 + 0.01
 
@@ -194,6 +194,22 @@ def test_a_guess_is_tried_first_and_a_wrong_one_fades(guess):
     result = run(lambda p: bowl(list(p.values())), dict.fromkeys("xyz", ll.Float(0, 1, guess=guess)), 30)
     assert result.study.trials[0].params == dict.fromkeys("xyz", guess)
     assert result.fun < 1e-3
+
+
+@pytest.mark.parametrize("added", [1, 8])
+def test_a_guess_is_tried_first_and_once_after_results_from_elsewhere(added):
+    study = ll.Study({"x": ll.Float(0, 1, guess=0.9), "y": ll.Float(0, 1, guess=0.8)}, random_seed=0)
+    for x, y in np.random.default_rng(0).random((added, 2)):
+        study.add({"x": x, "y": y}, bowl([x, y]))
+    first, second = study.ask_batch(2)
+    assert first.params == {"x": 0.9, "y": 0.8} != second.params
+
+
+def test_a_guess_that_was_measured_elsewhere_is_not_owed():
+    study = ll.Study({"x": ll.Float(0, 1, guess=0.9), "y": UNIT}, random_seed=0)
+    for x, y in [(0.9, 0.1), *np.random.default_rng(0).random((12, 2))]:
+        study.add({"x": x, "y": y}, bowl([x, y]))
+    assert study.ask().params["x"] < 0.6
 
 
 def test_a_few_parameters_that_matter_are_found_among_a_thousand():

@@ -26,6 +26,12 @@ class Boxes(NamedTuple):
     lower: Array
     upper: Array
 
+    def above(self, floor: Array) -> "Boxes":
+        """The parts that lie above `floor`; all of it where that would leave nothing."""
+        lower = np.maximum(self.lower, floor)
+        kept = (lower < self.upper).all(axis=1)
+        return Boxes(lower[kept], self.upper[kept]) if kept.any() else self
+
 
 def undominated_boxes(front: Array, corner: Array) -> Boxes:
     """Disjoint boxes that fill what lies below `corner` and is dominated by no row of `front`."""

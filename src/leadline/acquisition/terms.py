@@ -43,9 +43,16 @@ def improvement(posterior: Posterior, acquisition: Acquisition, best: Array | fl
     return term
 
 
-def chance_below(posterior: Posterior, limit: float, weight: float = 1.0) -> Term:
-    """The probability that a modelled result stays under its limit, counted `weight` times."""
-    return weighted(improvement(posterior, PI(), limit), weight)
+def chance_below(posterior: Posterior, limit: float, weight: float = 1.0, hope: float = 0.0) -> Term:
+    """The probability that a modelled result, less `hope` deviations, stays under its limit, counted `weight` times."""
+    chance = PI()
+
+    def term(x: Array) -> Scored:
+        mean, std, pull = belief(posterior, x)
+        value, by_mean, by_std = chance.log_utility(mean - hope * std, std, limit)
+        return weight * value, pull and (lambda: pull(weight * by_mean, weight * (by_std - hope * by_mean)))
+
+    return term
 
 
 def cheapness(log_cost: Posterior, weight: float) -> Term:
@@ -58,29 +65,21 @@ def cheapness(log_cost: Posterior, weight: float) -> Term:
     return term
 
 
-def closeness(centre: Array, precision: Array) -> Term:
-    """A normal prior on where the optimum lies. A column with a precision of 0 is left free."""
+def quadratic(origin: Array, precision: Array, slope: Array | float = 0.0) -> Term:
+    """A prior on where the optimum lies: 0 at `origin`, with that `slope` there. Without one, it is a normal prior."""
 
     def term(x: Array) -> Scored:
-        offset = x - centre
-        return -0.5 * (offset * offset) @ precision, lambda: -offset * precision
+        offset = x - origin
+        fall = offset * precision
+        return np.vecdot(offset, slope - 0.5 * fall), lambda: slope - fall
 
     return term
 
 
-def weighted(term: Term, weight: float) -> Term:
-    def scaled(x: Array) -> Scored:
-        value, gradient = term(x)
-        return weight * value, gradient and (lambda: weight * gradient())
-
-    return term if weight == 1 else scaled
-
-
 def total(terms: Sequence[Term]) -> Term:
     def summed(x: Array) -> Scored:
-        values, gradients = zip(*(term(x) for term in terms), strict=True)
-        return reduce(np.add, values), (lambda: reduce(np.add, (part() for part in gradients))) if all(
-            gradients
-        ) else None
+        values, gradients = zip(*[term(x) for term in terms], strict=True)
+        gradient = (lambda: reduce(np.add, [part() for part in gradients])) if all(gradients) else None
+        return reduce(np.add, values), gradient
 
     return terms[0] if len(terms) == 1 else summed

@@ -18,17 +18,19 @@ class Shape(NamedTuple):
         bend: Small for a sharp logarithm, `STRAIGHT` for none.
         presumed: The quantile of the results that an unexplored point is presumed to give.
         sign: 1 stretches the low results and draws in the high ones; −1 does the opposite.
+        margin: An unexplored point is presumed to be worse than that by so many standard deviations of the results.
     """
 
     bend: float
     presumed: float = 0.85
     sign: int = 1
+    margin: float = 0.0
 
 
 MILD = Shape(1.0)
 UNBENT = Shape(STRAIGHT, 0.5)
 LABELS = Shape(np.inf)
-OBJECTIVE_SHAPES = tuple(map(Shape, (STRAIGHT, 1.0, 0.3, 0.1, 0.03, 0.01)))
+OBJECTIVE_SHAPES = tuple(Shape(bend, margin=0.9) for bend in (STRAIGHT, 1.0, 0.3, 0.1, 0.03, 0.01))
 LIMIT_SHAPES = (UNBENT, *(Shape(bend, 0.5, sign) for sign in (1, -1) for bend in (1.0, 0.2)))
 
 
@@ -59,8 +61,9 @@ class Warp(NamedTuple):
         spread = float(others[(len(others) - 1) // 2]) - best if len(others) else shape.sign * (abs(best) or 1.0)
         spread = shape.sign * max(abs(spread), 1e-150)
         bent = cls(best, spread, shape.bend)(ranked)
-        origin = float(bent[:: shape.sign][round(shape.presumed * (len(bent) - 1))])
-        return cls(best, spread, shape.bend, origin, shape.sign * (float(bent.std()) or 1.0))
+        deviation = float(bent.std())
+        origin = float(bent[:: shape.sign][round(shape.presumed * (len(bent) - 1))]) + shape.margin * deviation
+        return cls(best, spread, shape.bend, origin, shape.sign * (deviation or 1.0))
 
     def __call__(self, y: Array) -> Array:
         u = (y - self.best) / self.spread

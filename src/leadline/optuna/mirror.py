@@ -13,12 +13,12 @@ from leadline.optuna.axes import Axis, Distribution, MovingAxis
 from leadline.optuna.learning import LearnedSpace
 from leadline.optuna.translation import Translation
 from leadline.search import Goal, Search, Settings
+from leadline.search.start import DEFAULT_COUNT
 from leadline.space import Choice, Space
 from leadline.space.plain import identity, thaw
 from leadline.trial import Trial
 
 PLAN = "leadline:plan"  # the system attribute in which a trial's whole point is, before the script has asked for it all
-FIRST_TRIALS = 5  # these take each category in turn
 
 
 class Mirror:
@@ -136,7 +136,7 @@ class Mirror:
         space, fixed = self._search.space, {}
         parents = {parent for condition in space.conditions.values() for parent in condition}
         for name, parameter in space.parameters.items():
-            due = name in parents or self._search.history.position < FIRST_TRIALS
+            due = name in parents or self._search.history.position < DEFAULT_COUNT  # the start takes categories in turn
             if due and isinstance(parameter, Choice) and not parameter.ordered and not parameter.when:
                 seen = self.learned.parameters[name]
                 reachable = {seen.distribution.to_internal_repr(choice) for choice in seen.distribution.choices}

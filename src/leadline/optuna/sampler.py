@@ -18,8 +18,9 @@ from optuna.trial import FrozenTrial, TrialState
 
 from leadline.errors import InvalidType, near_match
 from leadline.optuna.axes import Axis, MovingAxis
-from leadline.optuna.mirror import FIRST_TRIALS, PLAN, Mirror
+from leadline.optuna.mirror import PLAN, Mirror
 from leadline.search import Goal, Search, Settings
+from leadline.search.start import DEFAULT_COUNT
 from leadline.space import Space
 from leadline.space.plain import whole_number
 
@@ -140,7 +141,7 @@ class LeadlineSampler(BaseSampler):
         space = Space([axis.parameter])
         rng = np.random.default_rng([self._seed, number, zlib.crc32(name.encode(errors="replace"))])
         search = Search(space, Goal.declare(space), self._settings, int(rng.integers(2**32)))
-        count = 1 if first_running >= number else int(min(rng.integers(2, FIRST_TRIALS + 1), space.cube.levels[0]))
+        count = 1 if first_running >= number else int(min(rng.integers(2, DEFAULT_COUNT + 1), space.cube.levels[0]))
         return axis.outward(search.propose(count)[-1]["x0"], asked)
 
 

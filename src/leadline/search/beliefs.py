@@ -80,9 +80,7 @@ class Beliefs:
 
     def at_full_level(self, rows: Rows) -> Array:
         """The trials' model inputs, had they been run at the full level of fidelity."""
-        history = self.history
-        if history.level_column is None:
-            return self.learner.inputs.encode(history.unit[rows])
-        values = history.values[rows]
-        values[:, history.level_column] = history.cube.high[history.level_column]
-        return self.learner.inputs.encode(history.cube.to_unit(values))
+        cube, unit = self.history.cube, self.history.unit[rows]
+        if cube.level_column is not None:
+            unit = cube.to_unit(cube.at_full_level(self.history.values[rows]))
+        return self.learner.inputs.encode(unit)

@@ -38,8 +38,7 @@ def last_point(beliefs: Beliefs, remaining: Remaining, chosen: list[Array]) -> A
 def unconfirmed_leader(beliefs: Beliefs, chosen: list[Array], among: int) -> Array | None:
     """At the full level, the first of the leading points that has not been tried there."""
     history = beliefs.history
-    values = history.values[answers.ranked(beliefs, beliefs.contenders)[:among]]
-    values[:, history.level_column] = history.cube.high[history.level_column]
+    values = history.cube.at_full_level(history.values[answers.ranked(beliefs, beliefs.contenders)[:among]])
     values, in_batch = values[history.cube.allows(values)], set(row_keys(np.array(chosen)))
     new = (
         row for row, key in zip(values, row_keys(values), strict=True) if not (key in in_batch or history.is_taken(key))

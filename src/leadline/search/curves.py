@@ -7,7 +7,7 @@ from leadline.search.stopping import Curve
 from leadline.space.constraints import Array
 
 GUIDES = 3
-LASTING = 0.5  # the share of a trial's lag that is expected to last
+LASTING = 0.25  # the share of a trial's lag that is expected to last
 
 
 def projected(history: History, rows: Rows) -> Array:

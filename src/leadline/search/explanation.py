@@ -13,7 +13,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from leadline.errors import InvalidValue, near_match
-from leadline.models import Dataset, Posterior
+from leadline.models import Dataset, Inputs, Posterior
 from leadline.models.warps import STRAIGHT, Warp
 from leadline.search.beliefs import Beliefs
 from leadline.search.goal import Goal
@@ -100,7 +100,7 @@ class Explanation:
 
     def __init__(self, beliefs: Beliefs, metric: str, rows: Rows, measured: Array) -> None:
         self.history, self.metric, self.sign = beliefs.history, metric, direction(beliefs.history, metric)
-        self._surrogate, self._inputs = beliefs.learner.surrogate, beliefs.learner.inputs
+        self._surrogate, self._inputs = beliefs.learner.surrogate, Inputs(self.history.cube)
         self.rows, self.measured, y = rows, measured, self.sign * measured
         self.complete = self.history.state[rows] == COMPLETE
         x = self._inputs.encode(self.history.unit[rows])

@@ -50,7 +50,7 @@ def ranked(model: Explanation) -> list[int]:
 def _variances(model: Explanation, columns: list[int]) -> Array:
     cube, rng = model.history.cube, np.random.default_rng(0)
     count = min(max(PREDICTIONS // (len(columns) + 1), FEWEST_ROWS), MOST_ROWS)
-    region = Region(cube, np.full(cube.size, np.nan)).at_full_level(model.history.level_column)
+    region = Region(cube, np.full(cube.size, np.nan)).at_full_level()
 
     def draw() -> Array:
         """Allowed points, with a value also for each parameter that is off, should a change switch it on."""

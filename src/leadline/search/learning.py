@@ -14,6 +14,7 @@ from leadline.search.window import Window
 from leadline.space.constraints import Array
 
 FEWEST_TO_WARP = 5
+SHARPER = 0.5  # the log prior that each sharper warp gains in a broad space, where the best results crowd together
 LARGEST = 1e150  # squares and ratios of results must stay finite
 
 
@@ -29,7 +30,8 @@ class Learner:
     """Fits the surrogate. For a GP, it also chooses the warp, and carries the settings on from the last mark."""
 
     def __init__(self, history: History, surrogate: Surrogate) -> None:
-        self.history, self.surrogate, self.inputs = history, surrogate, Inputs(history.cube)
+        self.history, self.surrogate = history, surrogate
+        self.inputs = Inputs(history.cube, by_ratio=isinstance(surrogate, GP) and surrogate == GP())
         self._at_mark: dict[Hashable, tuple[bytes, Shape, GPSettings]] = {}
 
     def learn(
@@ -53,12 +55,12 @@ class Learner:
         if informed := around_mean(self.surrogate, self.history, name, raw):
             return Belief(*informed)
         if not isinstance(self.surrogate, GP):
-            warp = Warp.of(y, getattr(self.surrogate, "shape", MILD) if MILD in shapes else shapes[0])
+            warp = Warp.of(y, getattr(self.surrogate, "shape", MILD) if shapes is OBJECTIVE_SHAPES else shapes[0])
             return Belief(self.surrogate.fit(data := _warped(raw, warp)), warp, data)
         count = int(np.searchsorted(rows, window.horizon, "right"))
         count = count if count >= FEWEST_TO_WARP else len(rows)
         settled = raw._replace(x=x[:count], y=y[:count], noise=errors[:count])
-        key = b"".join(part.tobytes() for part in settled[1:4]) + repr(window.width).encode()
+        key = b"".join(part.tobytes() for part in (*settled[1:4], np.append(raw.centre, raw.width)))
         if name not in self._at_mark or self._at_mark[name][0] != key:
             self._at_mark[name] = key, *_settle(self.surrogate, settled, shapes)
         _, shape, settings = self._at_mark[name]
@@ -73,11 +75,14 @@ def _warped(raw: Dataset, warp: Warp) -> Dataset:
 
 def _settle(gp: GP, raw: Dataset, shapes: Sequence[Shape]) -> tuple[Shape, GPSettings]:
     """Fits under a middling warp, takes the one that then ranks left-out results best, and fits again."""
-    first = MILD if MILD in shapes else shapes[0]
+    first = shapes[1 if shapes is OBJECTIVE_SHAPES else 0]
     if len(shapes) == 1 or len(raw.y) < FEWEST_TO_WARP:
         return first, gp.fit(_warped(raw, Warp.of(raw.y, first))).settings
     warps = [Warp.of(raw.y, shape) for shape in shapes]
     posterior = gp.fit(_warped(raw, warps[shapes.index(first)]), steps=4)
     targets = np.array([warp(raw.y) for warp in warps])
-    chosen = int(rank_scores(targets, *posterior.leave_one_out(targets)).argmax())
+    scores = rank_scores(targets, *posterior.leave_one_out(targets))
+    if shapes is OBJECTIVE_SHAPES:
+        scores += SHARPER * raw.inputs.cube.breadth * np.arange(len(shapes))
+    chosen = int(scores.argmax())
     return shapes[chosen], gp.fit(_warped(raw, warps[chosen]), posterior.settings).settings

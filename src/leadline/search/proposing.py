@@ -12,7 +12,7 @@ from leadline.search import fidelity, scoring
 from leadline.search.beliefs import Beliefs
 from leadline.search.history import FAILED, PENDING, History
 from leadline.search.settings import Settings
-from leadline.search.start import DEFAULT_COUNT, far_from_others, first_points, opening_box, overdue
+from leadline.search.start import DEFAULT_COUNT, far_from_others, first_points, opening_box, overdue, owes_guess
 from leadline.search.threads import one_thread
 from leadline.search.window import Window
 from leadline.space.constraints import Array
@@ -52,6 +52,8 @@ class Proposer:
     ) -> Iterator[tuple[Array, Callable[[bytes], bool]]]:
         """Points in order of preference, each lot with the test that rules one out."""
         history, taken = self.history, self.history.is_taken
+        if position and not chosen and owes_guess(history):
+            yield self._from_design(region, 0, rng)[:1], taken
         if position < self.n_initial:
             yield self._from_design(region, position, rng), taken
         if self.parts.surrogate is not None:
@@ -73,7 +75,7 @@ class Proposer:
         if self._design is None:
             kind = self.settings.initial_design
             kind = "random" if kind == "auto" and self.parts.surrogate is None else kind
-            self._design = first_points(self.cube, kind, self.n_initial, np.random.default_rng(self.seed))
+            self._design = first_points(self.cube, kind, max(self.n_initial, 1), np.random.default_rng(self.seed))
         # It wraps around, because the point of an abandoned trial is free again.
         rows = self._design.take(position + np.arange(20), axis=0, mode="wrap")
         return region.nearest(rows[:1]) if region.library is not None else region.settle(rows, rng)
@@ -96,7 +98,7 @@ class Proposer:
         beliefs = self.beliefs()
         if beliefs.window.restarted and len(beliefs.window.rows) < DEFAULT_COUNT:
             return None
-        region = region.at_full_level(self.history.level_column)
+        region = region.at_full_level()
         if self.parts.ranker is not None:
             return self.parts.ranker(beliefs, region, pending, rng)
         if (aim := scoring.aim(beliefs, self.parts.acquisition, pending, rng)) is None:

@@ -8,22 +8,21 @@ from scipy.special import ndtri
 from leadline.acquisition import EI, PI, Acquisition, terms
 from leadline.acquisition.hypervolume import hypervolume_improvement, undominated_boxes
 from leadline.acquisition.terms import Term
-from leadline.models import GP, Posterior
+from leadline.models import Posterior
 from leadline.search.beliefs import Beliefs
 from leadline.search.history import Rows
 from leadline.search.learning import Belief
+from leadline.search.stance import leaning, stance
 from leadline.search.start import trusted_guess
 from leadline.space.constraints import Array
 from leadline.space.cube import Mask
 
 LEADERS = 5
 FANTASIES = 8
-NOISY = 0.01  # of the warped results' variance
 PI_MARGINS = (0.3, 0.03, 0.003)  # in turn, in deviations of the warped results: else the surest step is the shortest
 SUCCESS_WEIGHT = 3.0  # a failure teaches nothing about the objective, so its chance counts more than once
 COST_WEIGHT = 0.5
 GUESS_WIDTH, GUESS_TRIALS = 0.06, 12.0  # of the range; after this many trials its pull has halved
-FRONT_DOUBT = 1.4
 CORNER_MARGIN = 0.6  # of the front's extent: how far past its ends a point still adds volume
 MOST_ON_FRONT = {2: 200, 3: 60, 4: 25}  # points that bound the boxes, by the number of objectives
 
@@ -39,13 +38,14 @@ def aim(beliefs: Beliefs, acquisition: Acquisition, pending: Array, rng: np.rand
     """improvement + feasibility + success + prior − cost, or None while nothing has been learned."""
     history, inputs = beliefs.history, beliefs.learner.inputs
     waiting = inputs.encode(pending)
-    parts, leaders = [], beliefs.contenders
+    parts, leaders, taken = [], beliefs.contenders, stance(beliefs, len(waiting))
     if len(history.goal.objectives) == 1:
-        gain = _improvement(beliefs, beliefs.result(0), acquisition, waiting, rng)
+        gain = _improvement(beliefs, beliefs.result(0), acquisition, taken.doubt, waiting, rng)
     else:
-        gain = _front_improvement(beliefs, acquisition, waiting, rng)
+        gain = _front_improvement(beliefs, acquisition, taken.doubt, waiting, rng)
     if gain:
-        parts, leaders = [gain[0]], gain[1]
+        leaders = gain[1]
+        parts = [gain[0], *filter(None, [leaning(taken, beliefs.at_full_level(leaders[:1])[0], inputs.numeric, rng)])]
     elif beliefs.limits and not len(leaders):  # nothing is feasible yet: start from the nearest misses
         misses = np.nan_to_num(history.excess[beliefs.window.rows], nan=np.inf).argsort(axis=0).argsort(axis=0)
         leaders = beliefs.window.rows[np.argsort(misses.max(axis=1), kind="stable")[:LEADERS]]
@@ -53,7 +53,7 @@ def aim(beliefs: Beliefs, acquisition: Acquisition, pending: Array, rng: np.rand
         return None
     for limit in beliefs.limits:
         posterior = limit.posterior if gain else _expecting(beliefs, limit, waiting, np.full(len(waiting), 2.0))
-        parts.append(terms.chance_below(posterior, float(limit.warp(np.zeros(1))[0])))
+        parts.append(terms.chance_below(posterior, float(limit.warp(np.zeros(1))[0]), taken.caution, taken.hope))
     if failure := beliefs.failure:
         parts.append(terms.chance_below(failure.posterior, 0.0, SUCCESS_WEIGHT))
     if (cost := beliefs.log_cost) and history.level_column is None:
@@ -61,12 +61,17 @@ def aim(beliefs: Beliefs, acquisition: Acquisition, pending: Array, rng: np.rand
     if not np.isnan(guess := trusted_guess(history.cube, history.unit[leaders[0]])).all():
         pull = 1 / (1 + (history.position / GUESS_TRIALS) ** 2)
         precision = np.where(history.cube.categorical, 4.0, GUESS_WIDTH**-2) * ~np.isnan(guess) * pull
-        parts.append(terms.closeness(inputs.encode(guess[None])[0], precision[inputs.owner]))
+        parts.append(terms.quadratic(inputs.encode(guess[None])[0], precision[inputs.owner]))
     return Aim(terms.total(parts), history.unit[leaders])
 
 
 def _improvement(
-    beliefs: Beliefs, belief: Belief | None, acquisition: Acquisition, waiting: Array, rng: np.random.Generator
+    beliefs: Beliefs,
+    belief: Belief | None,
+    acquisition: Acquisition,
+    doubt: float,
+    waiting: Array,
+    rng: np.random.Generator,
 ) -> tuple[Term, Rows] | None:
     """Over the best posterior mean, not the best result, so that a lucky result does not stall the search."""
     rows = beliefs.contenders
@@ -86,30 +91,11 @@ def _improvement(
         best = belief.warp(belief.warp.invert(best) - margin)
     if isinstance(acquisition, PI):
         best = best - PI_MARGINS[beliefs.history.position % len(PI_MARGINS)]
-    return terms.improvement(posterior, acquisition, best, _doubt(beliefs, posterior, len(waiting))), rows[order]
-
-
-def _doubt(beliefs: Beliefs, posterior: Posterior, waiting: int) -> float:
-    """In a broad space and under noise, a GP that is fitted to its own choices is too sure of itself.
-
-    So two of three default proposals widen its error bars, and the third refines. Limits hold the search back by
-    themselves, so under them all three do. A trust region only refines.
-    """
-    cube, turn = beliefs.history.cube, int(beliefs.measured.sum()) + waiting
-    default = beliefs.settings.acquisition == "auto" and isinstance(beliefs.learner.surrogate, GP)
-    if not default or beliefs.window.centre is not None:
-        return 1.0
-    if beliefs.limits and cube.size <= 15:
-        return 1.8
-    if turn % 3 == 0:
-        return 1.0
-    noisy = posterior.noise > NOISY and cube.size <= 15
-    share = 1.0 if noisy else cube.breadth
-    return 1.15 + share * float(np.clip(0.8 * cube.size**0.5 - 1.15, 0.1, 1.7))
+    return terms.improvement(posterior, acquisition, best, doubt), rows[order]
 
 
 def _front_improvement(
-    beliefs: Beliefs, acquisition: Acquisition, waiting: Array, rng: np.random.Generator
+    beliefs: Beliefs, acquisition: Acquisition, doubt: float, waiting: Array, rng: np.random.Generator
 ) -> tuple[Term, Rows] | None:
     from moocore import is_nondominated
 
@@ -117,7 +103,7 @@ def _front_improvement(
     if not len(rows):
         return None
     if count not in MOST_ON_FRONT or not isinstance(acquisition, EI):
-        return _improvement(beliefs, _scalarized(beliefs, rng), acquisition, waiting, rng)
+        return _improvement(beliefs, _scalarized(beliefs, rng), acquisition, 1.0, waiting, rng)
     models = [belief for column in range(count) if (belief := beliefs.result(column))]
     posteriors = [_expecting(beliefs, belief, waiting, np.zeros(len(waiting))) for belief in models]
     x = np.vstack([beliefs.at_full_level(rows), waiting[_likely_usable(beliefs, waiting)]])
@@ -129,16 +115,19 @@ def _front_improvement(
     corner = np.array([belief.warp(end[None])[0] for belief, end in zip(models, worst, strict=True)])
     if len(on_front) > MOST_ON_FRONT[count]:  # the latest stay, so that a gap left by thinning is not filled twice
         on_front = on_front[-MOST_ON_FRONT[count] :]
+    # Where different trials tie for an objective's best value, as at a price of 0, it can go no lower.
+    told = beliefs.history.objectives[rows]
+    tied = np.count_nonzero(told == told.min(axis=0), axis=0) > 1
     boxes = undominated_boxes(means[on_front], corner)
+    boxes = boxes.above(np.where(tied, means[on_front].min(axis=0), -np.inf))
     density = np.ones(len(boxes.lower))
     for belief, lower, upper in zip(models, boxes.lower.T, boxes.upper.T, strict=True):
         lower = np.maximum(lower, upper - 0.5)
         stretch = (belief.warp.invert(upper) - belief.warp.invert(lower - 1e-6)) / (upper - lower + 1e-6)
         density *= np.maximum(stretch / belief.warp.spread, 1e-9)
     leaders = rows[on_front[on_front < len(rows)]]  # none where pending points are expected to beat them all
-    return hypervolume_improvement(posteriors, boxes, density, FRONT_DOUBT), rng.permutation(
-        leaders if len(leaders) else rows
-    )
+    leaders = rng.permutation(leaders if len(leaders) else rows)
+    return hypervolume_improvement(posteriors, boxes, density, doubt), leaders
 
 
 def _scalarized(beliefs: Beliefs, rng: np.random.Generator) -> Belief | None:

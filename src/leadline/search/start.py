@@ -8,7 +8,7 @@ from leadline.space.constraints import Array
 from leadline.space.cube import Cube, Mask
 from leadline.space.sampling import Region, unit_design
 
-DEFAULT_COUNT = 5
+DEFAULT_COUNT = 4
 GUESS_REACH, GUESS_REFUTED = 0.06, 0.15  # of the range: the first box around a guess; a leader's distance from it
 LARGEST_DESIGN = 2_000_000  # entries; a longer start goes on with space-filling points
 
@@ -26,6 +26,15 @@ def trusted_guess(cube: Cube, leader: Array | None) -> Array:
         return guess
     gaps = np.where(cube.categorical, np.abs(np.sign(gaps)) * GUESS_REFUTED, gaps)
     return guess if np.nanmean(gaps**2) <= GUESS_REFUTED**2 else np.full(cube.size, np.nan)
+
+
+def owes_guess(history: History) -> bool:
+    """Whether every trial so far was added from elsewhere, and none of them has the guessed values."""
+    if history.position > np.count_nonzero(history.added):
+        return False
+    guess = guessed_unit(history.cube)
+    given = ~np.isnan(guess)
+    return bool(given.any()) and not (history.unit[:, given] == guess[given]).all(axis=1).any()
 
 
 def opening_box(cube: Cube, position: int, leader: Array | None) -> tuple[Array, Array]:

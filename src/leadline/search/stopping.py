@@ -18,7 +18,6 @@ from leadline.trial import Trial
 FIRST_RUNG = 3  # reports: the first one or two mislead
 EARLIEST = 0.09  # of a full curve, for the same reason
 LATEST = 0.75  # of a full curve: a later stop saves little, and loses a result
-FEWEST_PEERS = 2
 
 
 class Curve(NamedTuple):
@@ -103,10 +102,10 @@ def _first_judged(curve: Curve, length: float) -> float | None:
 
 
 def _beaten_share(curve: Curve, peers: Iterable[Curve]) -> float:
-    """The share of all these curves that is ahead of `curve` at its last step; 0 while there are too few to tell."""
+    """The share of all these curves that is ahead of `curve` at its last step."""
     values: Array = np.array([each.at(curve.step) for each in (curve, *peers)])
     values = values[:, ~np.isnan(values).all(axis=0)]
-    if len(values) <= FEWEST_PEERS or not values.size:
+    if not values.size:
         return 0.0
     values = np.where(np.isnan(values), np.inf, values)
     if values.shape[1] > 1:  # ahead means dominated by fewer

@@ -104,6 +104,10 @@ class Cube:
             values = np.where(self.discrete, np.rint(grid * self._digits) / self._digits, values)
         return np.minimum(np.maximum(values, self.low), self.high) + 0.0
 
+    def at_full_level(self, values: Array) -> Array:
+        """The same rows, with the `Fidelity` at its highest value."""
+        return np.where(np.arange(self.size) == self.level_column, self.high, values)
+
     def switch_off(self, values: Array) -> Array:
         """Sets to NaN, in place, each parameter whose condition does not hold."""
         for column, parents in self.switches.items():

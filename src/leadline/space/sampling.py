@@ -46,11 +46,11 @@ class Region:
     def holding(self, fixed: Array) -> "Region":
         return Region(self.cube, fixed + 0.0, self.library).with_room()
 
-    def at_full_level(self, column: int | None) -> "Region":
+    def at_full_level(self) -> "Region":
         """The region with a free fidelity held at its highest value."""
-        if column is None or not self.free[column]:
+        if self.cube.level_column is None or not self.free[self.cube.level_column]:
             return self
-        return Region(self.cube, np.where(np.arange(self.cube.size) == column, self.cube.high, self.fixed))
+        return Region(self.cube, self.cube.at_full_level(self.fixed))
 
     @cached_property
     def listed(self) -> Array | None:
