@@ -136,3 +136,11 @@ def test_dashboard_serves_the_study_until_it_is_interrupted(asked):
         finally:
             server.send_signal(signal.SIGINT)
         assert "Traceback" not in server.communicate(timeout=30)[1]
+
+
+def test_a_front_that_fits_no_terminal_shows_its_results_alone(leadline):
+    with ll.Study([(0, 9)] * 12, minimize=["a", "b"], storage="two.db") as study:
+        for i in range(8):
+            study.add([i] * 12, {"a": i + 0.123456, "b": -i})
+    shown = leadline("show", "two.db").out
+    assert "7.123456" in shown and "--json" in shown and "x11" not in shown.split("--json")[0]

@@ -6,9 +6,9 @@ from leadline.acquisition.landscape import Landscape, Rated
 from leadline.space.constraints import Array
 from leadline.space.cube import Mask
 
-UNIFORM, LOCAL, FOLLOW_UP = 150, 250, 150  # candidates
+UNIFORM, LOCAL, FOLLOW_UP = 100, 200, 100  # candidates
 STARTS, STEPS = 4, 13
-ENOUGH = 0.04  # a step that gains less, in log score, is the last
+ENOUGH = 0.05  # a step that gains less, in log score, is the last
 TRIES = np.array([0.1, 0.4, 1.0, 2.5])  # multiples of a step, tried together: one call costs the same for 4 or 16 rows
 FEWEST_LEVELS = 8  # a grid with more is climbed as if it were continuous, then rounded and rated again
 
@@ -22,8 +22,8 @@ def multi_start_gradient(land: Landscape) -> Rated:
     if (smooth != land.region.free).any():
         rated = rated.plus(land.rate(land.around(rated.best(STARTS).unit, FOLLOW_UP)))
     if len(rated.unit) and smooth.any() and (tops := climb(land, rated.best(STARTS).unit, smooth)) is not None:
-        rated = rated.plus(land.rate(np.where(np.isnan(tops), 0.5, tops)))
-        if not cube.constraints:
+        rated = rated.plus(land.rate(tops := np.where(np.isnan(tops), 0.5, tops)))
+        if not cube.constraints or cube.allows(cube.switch_off(cube.to_values(tops))).all():
             return rated
     for _ in range(3 if smooth.any() else 1):  # where no gradient leads, or it leads out of the constraints
         rated = rated.plus(land.rate(land.around(rated.best(STARTS).unit, FOLLOW_UP)))
@@ -49,13 +49,13 @@ def climb(land: Landscape, starts: Array, movable: Mask) -> Array | None:
         winner = new_scores.reshape(len(TRIES), -1).argmax(axis=0)
         won = winner * len(rows) + rows
         there, slope, gain = tried[winner, rows], np.where(free, new_gradient[won], 0.0), new_scores[won] - scores
-        better = gain > 0
-        stretch = np.where(better, TRIES[winner] ** (0.5 if turn else 1.0), 0.1)
-        curvature.learn(stretch, np.where(room, there - here, 0.0), (gradient - slope) * room)
-        here, gradient = np.where(better[:, None], there, here), np.where(better[:, None], slope, gradient)
-        scores = np.where(better, new_scores[won], scores)
+        better, moved = gain > 0, there - here
+        here, scores = np.where(better[:, None], there, here), np.fmax(new_scores[won], scores)
         if gain.max() < ENOUGH and better[scores.argmax()]:
             break
+        stretch = np.where(better, TRIES[winner] ** (0.5 if turn else 1.0), 0.1)
+        curvature.learn(stretch, np.where(room, moved, 0.0), (gradient - slope) * room)
+        gradient = np.where(better[:, None], slope, gradient)
     return here
 
 

@@ -8,6 +8,7 @@ from leadline.cli.sources import study_to_read, tally
 from leadline.study import Study
 
 _MOST_OF_THE_FRONT = 20
+_MOST_PARAMETERS, _MOST_SIDE_BY_SIDE = 6, 5  # a table that has more of both fits no terminal, either way up
 _MOST_REASONS = 3
 
 
@@ -38,8 +39,11 @@ def print_standing(study: Study) -> None:
         print("No trial is feasible, fully measured and inside the space." if any_complete else "No results yet.")
     elif len(study.goal.objectives) > 1:
         print(f"{len(front)} on the Pareto front:")
-        print_table([{"trial": t.number, **t.metrics, **t.point} for t in front[:_MOST_OF_THE_FRONT]])
-        if len(front) > _MOST_OF_THE_FRONT:
+        narrow = len(study.space.parameters) <= _MOST_PARAMETERS or len(front) <= _MOST_SIDE_BY_SIDE
+        print_table(
+            [{"trial": t.number, **t.metrics, **(t.point if narrow else {})} for t in front[:_MOST_OF_THE_FRONT]]
+        )
+        if len(front) > _MOST_OF_THE_FRONT or not narrow:
             print("`leadline show --json` lists the rest.")
     elif best := study.best:
         results = ", ".join(f"{printable(name)} = {printable(value)}" for name, value in best.metrics.items())

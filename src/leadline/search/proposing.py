@@ -12,7 +12,15 @@ from leadline.search import fidelity, scoring
 from leadline.search.beliefs import Beliefs
 from leadline.search.history import FAILED, PENDING, History
 from leadline.search.settings import Settings
-from leadline.search.start import DEFAULT_COUNT, far_from_others, first_points, opening_box, overdue, owes_guess
+from leadline.search.start import (
+    DEFAULT_COUNT,
+    default_count,
+    far_from_others,
+    first_points,
+    opening_box,
+    overdue,
+    owes_guess,
+)
 from leadline.search.threads import one_thread
 from leadline.search.window import Window
 from leadline.space.constraints import Array
@@ -31,7 +39,7 @@ class Proposer:
     def __init__(self, history: History, settings: Settings, seed: int, beliefs: Callable[[], Beliefs]) -> None:
         self.history, self.settings, self.seed, self.beliefs = history, settings, seed, beliefs
         self.cube, self.parts = history.cube, settings.parts()
-        self.n_initial = DEFAULT_COUNT if settings.n_initial is None else settings.n_initial
+        self.n_initial = default_count(self.cube) if settings.n_initial is None else settings.n_initial
         self._design: Array | None = None
 
     def next_point(self, region: Region, chosen: list[Array]) -> Array:

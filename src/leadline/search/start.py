@@ -8,9 +8,14 @@ from leadline.space.constraints import Array
 from leadline.space.cube import Cube, Mask
 from leadline.space.sampling import Region, unit_design
 
-DEFAULT_COUNT = 4
+DEFAULT_COUNT = 5
 GUESS_REACH, GUESS_REFUTED = 0.06, 0.15  # of the range: the first box around a guess; a leader's distance from it
 LARGEST_DESIGN = 2_000_000  # entries; a longer start goes on with space-filling points
+
+
+def default_count(cube: Cube) -> int:
+    """The size of the first design. A plain space needs less of one, since its first box is small."""
+    return DEFAULT_COUNT - (cube.breadth < 0.5)
 
 
 def guessed_unit(cube: Cube) -> Array:

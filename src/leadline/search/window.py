@@ -13,7 +13,7 @@ from leadline.search.start import guessed_unit, trusted_guess
 from leadline.space.constraints import Array
 from leadline.space.cube import Mask
 
-GROWTH, LONGEST_GAP = 1.15, 20  # between two marks
+GROWTH, LONGEST_GAP = 1.25, 20  # between two marks
 GUESS_REGION = 0.22  # the width of a trust region around a guess
 STALLED = 0.02  # of the recent trials' distance from the best: a trust region that gains less starts anew
 

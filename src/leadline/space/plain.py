@@ -6,6 +6,7 @@ from typing import Any
 from leadline.errors import InvalidType, InvalidValue
 
 _SCALARS = (type(None), bool, int, float, str)
+_NUMBERS = (int, float)
 
 
 def unwrap(value: Any) -> Any:
@@ -24,7 +25,7 @@ def is_plain(value: object) -> bool:
 
 
 def is_number(value: object) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool)
+    return type(value) is float or (isinstance(value, _NUMBERS) and not isinstance(value, bool))
 
 
 def thaw(value: Any) -> Any:
