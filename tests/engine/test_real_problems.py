@@ -229,8 +229,9 @@ def test_the_model_of_a_long_history_has_bounded_size_and_still_improves():
         assert len(search.overview().window.rows) < 400
 
 
-def test_a_spent_trust_region_starts_anew_elsewhere():
-    trials = run(lambda x: max(bowl(x), 1e-4), [(0, 1)] * 2, 200, trust_region=True).study.trials
+@pytest.mark.parametrize("seed", range(3))
+def test_a_spent_trust_region_starts_anew_elsewhere(seed):
+    trials = run(lambda x: max(bowl(x), 1e-4), [(0, 1)] * 2, 200, seed, trust_region=True).study.trials
     assert np.median([trial.value for trial in trials[40:70]]) < 0.01
     assert max(trial.value for trial in trials[70:]) > 0.2
 

@@ -137,8 +137,12 @@ def test_pending_trials_push_the_next_ones_elsewhere():
     assert gaps.min() > 0.05
 
 
-def test_fixed_values_are_held_and_the_rest_is_optimized_for_them():
-    study = run(lambda p: (p["x"] - p["humidity"]) ** 2, {"x": ll.Float(0, 1), "humidity": ll.Float(0, 1)}, 30).study
+@pytest.mark.parametrize("damp_bonus", [0, 1])  # with one, the best trial cannot be matched on a dry day
+def test_fixed_values_are_held_and_the_rest_is_optimized_for_them(damp_bonus):
+    def objective(p):
+        return (p["x"] - p["humidity"]) ** 2 - damp_bonus * (p["humidity"] - 0.123)
+
+    study = run(objective, {"x": ll.Float(0, 1), "humidity": ll.Float(0, 1)}, 30).study
     for _ in range(6):
         trial = study.ask(fixed={"humidity": 0.123})
         assert trial.params["humidity"] == 0.123

@@ -146,7 +146,7 @@ class MeanOnly(BayesianRidge):
     ],
 )
 def test_an_own_part_that_answers_wrongly_is_named_and_no_trial_is_lost(options, words):
-    study = ll.Study(SPACE, random_seed=0, **options)
+    study = ll.Study(SPACE, random_seed=0, n_initial=5, **options)
     with pytest.raises(ll.LeadlineError, match=words):
         study.optimize(bowl, n_calls=8)
     assert [trial.state for trial in study.trials] == ["complete"] * 5

@@ -51,7 +51,7 @@ def ranked(beliefs: Beliefs, rows: Rows) -> Rows:
     belief = beliefs.result(0)
     if belief is None or not len(rows):
         return rows
-    mean, std = belief.posterior.predict(beliefs.at_full_level(rows))
+    mean, std = belief.posterior.predict(beliefs.as_rivals(rows))
     return rows[np.argsort(mean + 0.5 * std, kind="stable")]
 
 
@@ -63,7 +63,7 @@ def recommend(beliefs: Beliefs) -> Recommendation | None:
     rows = beliefs.contenders[history.full[beliefs.contenders]]
     exact = (noise < FAINT_NOISE and not beliefs.settings.is_noisy) or not len(rows)
     row = (best if exact else ranked(beliefs, rows))[:1]
-    mean, std = belief.posterior.predict(beliefs.at_full_level(row))
+    mean, std = belief.posterior.predict(beliefs.as_rivals(row))
     low, middle, high = belief.warp.invert(mean + std * np.array([-1, 0, 1])).tolist()
     expected = history.objectives[row[0], 0] if exact else middle
     return Recommendation(history.trials[row[0]], float(history.goal.signs[0] * expected), (high - low) / 2)

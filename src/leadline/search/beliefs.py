@@ -1,5 +1,6 @@
 """What the models believe after one version of the history. Each is fitted when it is first needed."""
 
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -21,6 +22,7 @@ class Beliefs:
         self.learner, self.settings, self.window, self.history = learner, settings, window, learner.history
         self.measured = self.history.measured[window.rows]
         self._results: dict[int, Belief | None] = {}
+        self._fixed: Array | None = None
 
     def result(self, column: int) -> Belief | None:
         """Of one of the goal's results; objectives come first, and lower ones are better."""
@@ -78,9 +80,18 @@ class Beliefs:
         """The window's trials that may be the answer, at any fidelity."""
         return self.window.rows[self.history.promising[self.window.rows]]
 
-    def at_full_level(self, rows: Rows) -> Array:
-        """The trials' model inputs, had they been run at the full level of fidelity."""
+    def holding(self, fixed: Array) -> "Beliefs":
+        """The same beliefs, for a request that holds some values: a point must only beat what can be had under them."""
+        held = copy(self)
+        held._fixed = fixed
+        return held
+
+    def as_rivals(self, rows: Rows) -> Array:
+        """The trials' model inputs, had they been run at the full level of fidelity and with the held values."""
         cube, unit = self.history.cube, self.history.unit[rows]
-        if cube.level_column is not None:
-            unit = cube.to_unit(cube.at_full_level(self.history.values[rows]))
+        if cube.level_column is not None or self._fixed is not None:
+            values = self.history.values[rows]
+            if self._fixed is not None:
+                values = cube.switch_off(np.where(np.isnan(self._fixed), values, self._fixed))
+            unit = cube.to_unit(cube.at_full_level(values))
         return self.learner.inputs.encode(unit)

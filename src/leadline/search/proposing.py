@@ -8,6 +8,7 @@ import numpy as np
 from leadline.acquisition.landscape import Landscape, Rated
 from leadline.acquisition.library import screen
 from leadline.errors import SpaceExhausted
+from leadline.models import GP
 from leadline.search import fidelity, scoring
 from leadline.search.beliefs import Beliefs
 from leadline.search.history import FAILED, PENDING, History
@@ -39,7 +40,8 @@ class Proposer:
     def __init__(self, history: History, settings: Settings, seed: int, beliefs: Callable[[], Beliefs]) -> None:
         self.history, self.settings, self.seed, self.beliefs = history, settings, seed, beliefs
         self.cube, self.parts = history.cube, settings.parts()
-        self.n_initial = default_count(self.cube) if settings.n_initial is None else settings.n_initial
+        usual = default_count(self.cube) if isinstance(self.parts.surrogate, GP) else DEFAULT_COUNT
+        self.n_initial = usual if settings.n_initial is None else settings.n_initial
         self._design: Array | None = None
 
     def next_point(self, region: Region, chosen: list[Array]) -> Array:
@@ -103,7 +105,7 @@ class Proposer:
 
     def rate(self, region: Region, pending: Array, position: int, rng: np.random.Generator) -> Rated | None:
         """Many scored points, the acquisition's maximum among them; None while there is nothing to learn from."""
-        beliefs = self.beliefs()
+        beliefs = self.beliefs().holding(region.fixed) if region.holds_some else self.beliefs()
         if beliefs.window.restarted and len(beliefs.window.rows) < DEFAULT_COUNT:
             return None
         region = region.at_full_level()

@@ -45,7 +45,7 @@ def aim(beliefs: Beliefs, acquisition: Acquisition, pending: Array, rng: np.rand
         gain = _front_improvement(beliefs, acquisition, taken.doubt, waiting, rng)
     if gain:
         leaders = gain[1]
-        parts = [gain[0], *filter(None, [leaning(taken, beliefs.at_full_level(leaders[:1])[0], inputs.numeric, rng)])]
+        parts = [gain[0], *filter(None, [leaning(taken, beliefs.as_rivals(leaders[:1])[0], inputs.numeric, rng)])]
     elif beliefs.limits and not len(leaders):  # nothing is feasible yet: start from the nearest misses
         misses = np.nan_to_num(history.excess[beliefs.window.rows], nan=np.inf).argsort(axis=0).argsort(axis=0)
         leaders = beliefs.window.rows[np.argsort(misses.max(axis=1), kind="stable")[:LEADERS]]
@@ -77,7 +77,7 @@ def _improvement(
     rows = beliefs.contenders
     if not belief or not len(rows) or not (np.ptp(belief.data.y) or beliefs.failure or beliefs.limits):
         return None
-    means = belief.posterior.predict(beliefs.at_full_level(rows))[0]
+    means = belief.posterior.predict(beliefs.as_rivals(rows))[0]
     order = np.argsort(means, kind="stable")[:LEADERS]
     best, posterior = means[order[:1]], belief.posterior
     if hasattr(acquisition, "draw"):  # a random function differs from the last one, so it needs no fantasies
@@ -85,7 +85,7 @@ def _improvement(
     if len(waiting):
         draws = ndtri((rng.permuted(np.tile(np.arange(FANTASIES), (len(waiting), 1)), axis=1).T + 0.5) / FANTASIES)
         posterior = _expecting(beliefs, belief, waiting, draws)
-        rivals = np.vstack([beliefs.at_full_level(rows[order]), waiting[_likely_usable(beliefs, waiting)]])
+        rivals = np.vstack([beliefs.as_rivals(rows[order]), waiting[_likely_usable(beliefs, waiting)]])
         best = posterior.predict(rivals)[0].min(axis=-1, keepdims=True)
     if margin := getattr(acquisition, "xi", 0):
         best = belief.warp(belief.warp.invert(best) - margin)
@@ -106,7 +106,7 @@ def _front_improvement(
         return _improvement(beliefs, _scalarized(beliefs, rng), acquisition, 1.0, waiting, rng)
     models = [belief for column in range(count) if (belief := beliefs.result(column))]
     posteriors = [_expecting(beliefs, belief, waiting, np.zeros(len(waiting))) for belief in models]
-    x = np.vstack([beliefs.at_full_level(rows), waiting[_likely_usable(beliefs, waiting)]])
+    x = np.vstack([beliefs.as_rivals(rows), waiting[_likely_usable(beliefs, waiting)]])
     means = np.column_stack([posterior.predict(x)[0] for posterior in posteriors])
     on_front = np.flatnonzero(is_nondominated(means))
     raw = np.column_stack([belief.warp.invert(column) for belief, column in zip(models, means.T, strict=True)])

@@ -13,6 +13,7 @@ from leadline.acquisition.terms import Term
 from leadline.models import GP
 from leadline.search.beliefs import Beliefs
 from leadline.space.constraints import Array
+from leadline.space.cube import Mask
 
 NOISY = 0.01  # of the warped results' variance
 FEW_PARAMETERS = 15
@@ -24,13 +25,15 @@ TILT = 0.3  # in log score, over a parameter's range
 
 
 class Stance(NamedTuple):
-    """Attributes:
-    doubt: Multiplies the deviation of the objectives' models.
-    hope: By how many deviations a limited result is presumed to be better than its model expects.
-    caution: How many times the chance of meeting a limit counts.
-    to_centre: The precision of a prior around the centre; below 0, it favours the walls.
-    to_leader: That of a prior around the best trial.
-    tilt: The deviation of a random slope, which decides the parameters that the model sees no effect of.
+    """The defaults change nothing.
+
+    Attributes:
+        doubt: Multiplies the deviation of the objectives' models.
+        hope: By how many deviations a limited result is presumed to be better than its model expects.
+        caution: How many times the chance of meeting a limit counts.
+        to_centre: The precision of a prior around the centre; below 0, it favours the walls.
+        to_leader: That of a prior around the best trial.
+        tilt: The deviation of a random slope, which decides the parameters that the model sees no effect of.
     """
 
     doubt: float = 1.0
@@ -57,7 +60,7 @@ def stance(beliefs: Beliefs, waiting: int) -> Stance:
     taken = taken._replace(tilt=TILT * broad)
     if not beliefs.limits:
         return taken
-    # Limits hold the search back by themselves. A costly trial that breaks one still teaches about the objective.
+    # Limits hold the search back by themselves. A trial that breaks one still teaches about the objective.
     hope = 0.0 if refines else broad
     return taken._replace(to_centre=0.0, hope=HOPE * hope, caution=1 - (1 - LEAST_CAUTION) * hope)
 
@@ -73,7 +76,7 @@ def _exploring_doubt(beliefs: Beliefs, turn: int) -> float:
     return float(usual * min(max(youth, 0.8), 1.8))
 
 
-def leaning(taken: Stance, leader: Array, numeric: Array, rng: np.random.Generator) -> Term | None:
+def leaning(taken: Stance, leader: Array, numeric: Mask, rng: np.random.Generator) -> Term | None:
     """The stance's priors and its tilt as one term, which is 0 at the leader's model inputs."""
     if not (taken.to_centre or taken.to_leader or taken.tilt):
         return None

@@ -14,7 +14,7 @@ LARGEST_DESIGN = 2_000_000  # entries; a longer start goes on with space-filling
 
 
 def default_count(cube: Cube) -> int:
-    """The size of the first design. A plain space needs less of one, since its first box is small."""
+    """The size of a Gaussian process's first design. A plain space needs less, since its first box is small."""
     return DEFAULT_COUNT - (cube.breadth < 0.5)
 
 
