@@ -106,7 +106,7 @@ def overdue(history: History, values: Array, pending: Array) -> Mask:
     for column in history.cube.choices:
         levels = int(history.cube.levels[column])
         tried = np.append(history.values[history.state != ABANDONED, column], pending[:, column] * levels)
-        if len(tried := tried[tried >= 0]) >= 2 * levels + DEFAULT_COUNT:
+        if len(tried := tried[tried >= 0]) >= 4 * levels + DEFAULT_COUNT:
             untried = np.flatnonzero(np.bincount(tried.astype(int), minlength=levels) == 0)
             if len(untried):
                 rows |= np.isin(values[:, column], untried)
