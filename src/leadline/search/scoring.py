@@ -22,7 +22,7 @@ FANTASIES = 8
 PI_MARGINS = (0.3, 0.03, 0.003)  # in turn, in deviations of the warped results: else the surest step is the shortest
 SUCCESS_WEIGHT = 3.0  # a failure teaches nothing about the objective, so its chance counts more than once
 COST_WEIGHT = 0.5
-GUESS_WIDTH, GUESS_TRIALS = 0.06, 12.0  # of the range; after this many trials its pull has halved
+GUESS_WIDTH, GUESS_TRIALS = 0.06, 20.0  # of the range; after this many trials its pull has halved
 CORNER_MARGIN = 0.6  # of the front's extent: how far past its ends a point still adds volume
 MOST_ON_FRONT = {2: 200, 3: 60, 4: 25}  # points that bound the boxes, by the number of objectives
 

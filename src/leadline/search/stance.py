@@ -52,17 +52,26 @@ def stance(beliefs: Beliefs, waiting: int) -> Stance:
         return Stance()
     turn = int(beliefs.measured.sum()) + waiting
     refines, broad, plain = turn % 3 == 0, cube.breadth, 1 - cube.breadth
+    to_walls = broad and TO_WALLS * broad * _wall_evidence(beliefs)
     if several:
-        taken = Stance(FRONT_DOUBT, to_centre=-TO_WALLS * broad)
+        taken = Stance(FRONT_DOUBT, to_centre=-to_walls)
     else:
         doubt = 1.0 if refines else _exploring_doubt(beliefs, turn)
-        taken = Stance(doubt, to_centre=TO_CENTRE * plain - TO_WALLS * broad, to_leader=TO_LEADER * plain**2)
+        taken = Stance(doubt, to_centre=TO_CENTRE * plain - to_walls, to_leader=TO_LEADER * plain**2)
     taken = taken._replace(tilt=TILT * broad)
     if not beliefs.limits:
         return taken
     # Limits hold the search back by themselves. A trial that breaks one still teaches about the objective.
     hope = 0.0 if refines else broad
     return taken._replace(to_centre=0.0, hope=HOPE * hope, caution=1 - (1 - LEAST_CAUTION) * hope)
+
+
+def _wall_evidence(beliefs: Beliefs) -> float:
+    """From −0.5 to 1: how much farther out than a random point the best three trials lie."""
+    history, rows = beliefs.history, beliefs.contenders
+    best = history.unit[rows[np.argsort(history.objectives[rows, 0], kind="stable")[:3]]]
+    outward = (2 * best[~np.isnan(best) & ~history.cube.categorical] - 1) ** 2
+    return min(max(5 * (float(outward.mean()) - 1 / 3), -0.5), 1.0) if outward.size else 0.0
 
 
 def _exploring_doubt(beliefs: Beliefs, turn: int) -> float:

@@ -14,7 +14,7 @@ from leadline.space.constraints import Array
 from leadline.space.cube import Mask
 
 GROWTH, LONGEST_GAP = 1.25, 20  # between two marks
-GUESS_REGION = 0.22  # the width of a trust region around a guess
+GUESS_REGION = 0.28  # the width of a trust region around a guess
 STALLED = 0.02  # of the recent trials' distance from the best: a trust region that gains less starts anew
 
 

@@ -32,7 +32,7 @@ class Cube:
         choices: The columns of every `Choice`, ordered or not.
         level_column: That of the `Fidelity`, or None.
         breadth: From 0 to 1, how much the space is of the kind whose ranges span orders of magnitude, as in tuning a
-            model. Objectives there tend to change slowly and to be best near a wall. It fades for many parameters,
+            model. Objectives there tend to change slowly, and may be best at a wall. It fades for many parameters,
             where no search can afford to roam.
         switches: For each conditional column, parents first: its parents' columns and the values that turn it on.
     """
