@@ -272,3 +272,29 @@ def test_one_success_among_failures_is_built_on():
     study.add([0.9] * 4, 1.0)
     result = study.optimize(lambda x: bowl(x) if bowl(x, 0.9) < 0.05 else None, n_calls=25)
     assert sum(trial.state == "complete" for trial in result.study.trials) > 8
+
+
+def test_no_trials_are_spent_below_a_floor_that_an_objective_has_reached():
+    def objective(x):
+        spread = 1 + 3 * sum(x[1:])
+        return {"price": x[0], "error": spread - (x[0] * spread) ** 0.5}
+
+    at_the_floor = [
+        sum(
+            t.metrics["price"] == 0
+            for t in run(objective, [(0, 1)] * 5, 25, seed, minimize=["price", "error"]).study.trials
+        )
+        for seed in range(3)
+    ]
+    assert np.mean(at_the_floor) < 5
+
+
+def test_amounts_that_act_by_their_ratios_are_modelled_on_a_bent_scale():
+    def objective(p):
+        return bowl(np.log(list(p.values())), np.log(3))
+
+    def mean_log_regret(**options):
+        space = dict.fromkeys("abcd", ll.Float(1, 40))
+        return np.mean([np.log(run(objective, space, 20, seed, **options).fun + 1e-3) for seed in range(6)])
+
+    assert mean_log_regret() < mean_log_regret(surrogate=ll.GP(kernel="matern32")) - 0.5
