@@ -40,7 +40,7 @@ class GPPosterior:
         numeric, size = data.inputs.numeric, data.inputs.cube.size**-0.5
         zoom = np.where(numeric, 1 / data.width, 1.0)
         self._rates = zoom / settings.lengths
-        self._linear = np.where(numeric, 2.0, 2.5) * size * zoom
+        self._linear = np.where(numeric, 2 + 2 * data.inputs.cube.breadth, 2.5) * size * zoom
         self._squared, self._mean_square = numeric * 2.5 * size * zoom**2, data.width**2 / 12
         self.scaled, self.basis = self.expand(data.x)
         self.gram = kernel(self.scaled, self.scaled)

@@ -115,9 +115,11 @@ def _front_improvement(
     corner = np.array([belief.warp(end[None])[0] for belief, end in zip(models, worst, strict=True)])
     if len(on_front) > MOST_ON_FRONT[count]:  # the latest stay, so that a gap left by thinning is not filled twice
         on_front = on_front[-MOST_ON_FRONT[count] :]
-    # Where different trials tie for an objective's best value, as at a price of 0, it can go no lower.
+    # Where trials tie for an objective's best value, as at a price of 0, it can likely go no lower. But coarse results
+    # tie as well, so every fourth trial still looks there.
     told = beliefs.history.objectives[rows]
     tied = np.count_nonzero(told == told.min(axis=0), axis=0) > 1
+    tied &= beliefs.history.position % 4 > 0
     boxes = undominated_boxes(means[on_front], corner)
     boxes = boxes.above(np.where(tied, means[on_front].min(axis=0), -np.inf))
     density = np.ones(len(boxes.lower))
