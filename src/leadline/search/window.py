@@ -117,12 +117,13 @@ class Windows:
 
     def _last_restart(self, standing: Array, added: Mask) -> int:
         """It falls on a mark, or the trials made before it was noticed would lead back to the old basin."""
-        start, end = 0, int(max(self.local_from, np.flatnonzero(added).max(initial=0)))
-        while (end := last_mark(end + self.patience + LONGEST_GAP - 1)) <= len(standing):
-            recent = standing[end - self.patience : end]
-            before, found = standing[start : end - self.patience].min(), recent[np.isfinite(recent)]
+        start, since = 0, int(max(self.local_from, np.flatnonzero(added).max(initial=0)))
+        while (end := last_mark(since + self.patience + LONGEST_GAP - 1)) <= len(standing):
+            recent = standing[since:end]
+            before, found = standing[start:since].min(), recent[np.isfinite(recent)]
+            since = end
             if len(found) and before - found.min() <= STALLED * (np.quantile(found, 0.25) - found.min()):
-                start, end = end, end + int(self.local_from)
+                start, since = end, end + int(self.local_from)
         return start
 
     @staticmethod
