@@ -90,4 +90,4 @@ def leaning(taken: Stance, leader: Array, numeric: Mask, rng: np.random.Generato
     if not (taken.to_centre or taken.to_leader or taken.tilt):
         return None
     slope = taken.to_centre * numeric * (0.5 - leader) + taken.tilt * rng.standard_normal(len(leader))
-    return terms.quadratic(leader, (taken.to_centre + taken.to_leader) * numeric, slope)
+    return terms.quadratic(leader, np.where(numeric, taken.to_centre + taken.to_leader, 0.0), slope)
