@@ -4,6 +4,8 @@ TORCH ?= torch
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 UV := $(BIN)/uv
 INSTALL := $(UV) pip install --quiet --python .venv
+# PyTorch comes through pip, whose configuration may point at a CPU build that is far smaller than the default one.
+INSTALL_TORCH = -m pip install --quiet --disable-pip-version-check --no-compile "$(TORCH)"
 
 .PHONY: example test trainers lint style types layers docs weights benchmark lowest installs clean
 
@@ -33,10 +35,10 @@ docs: .venv/has-docs  ## Build the manual in site/
 	$(BIN)/mkdocs build --strict
 
 weights: .venv/has-test  ## Train the default acquisition's network anew; ARGS goes to the script
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check "$(TORCH)"
+	$(BIN)/python $(INSTALL_TORCH)
 	$(BIN)/python training/train.py $(ARGS)
 
-benchmark: .venv/has-benchmark  ## Compare the search with its peers; ARGS goes to the script
+benchmark: .venv/has-benchmark .venv-hebo/has-peer .venv-baybe/has-peer  ## Compare the search with its peers; ARGS goes to the script
 	$(BIN)/python benchmarks/run.py $(ARGS)
 
 lowest: .venv/has-uv  ## Run the tests on the oldest release of every dependency
@@ -48,7 +50,7 @@ installs: .venv/has-uv  ## Install from the wheel and from git in clean environm
 	$(BIN)/python .ci/installs.py $(ARGS)
 
 clean:
-	rm -rf .venv .venv-lowest dist site
+	rm -rf .venv .venv-lowest .venv-hebo .venv-baybe dist site
 
 .venv/has-uv:
 	@$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'Leadline needs Python 3.11 or newer. Name one: make PYTHON=python3.12')"
@@ -60,12 +62,24 @@ clean:
 	$(INSTALL) --editable ".[sklearn]"
 	@touch $@
 
-# PyTorch comes through pip, whose configuration may point at a CPU build that is far smaller than the default one.
 .venv/has-trainers: pyproject.toml .venv/has-uv
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile "$(TORCH)"
+	$(BIN)/python $(INSTALL_TORCH)
 	$(INSTALL) --editable ".[lightning,keras,transformers,mlflow]" --group trainers
 	@touch $@
 
+.venv/has-benchmark: pyproject.toml .venv/has-uv
+	$(BIN)/python $(INSTALL_TORCH)
+	$(INSTALL) --editable ".[sklearn,optuna,lightgbm]" --group benchmark
+	@touch $@
+
+# Left to itself, the resolver picks a GPy that is too old to build.
+.venv-hebo/has-peer: ALSO = "gpy>=1.13"
+
+# A peer that pins versions of its own gets an environment of its own. The benchmark goes on without one that fails here.
+.venv-%/has-peer: .venv/has-uv
+	$(PYTHON) -m venv $(@D)
+	-$(subst .venv,$(@D),$(BIN))/python $(INSTALL_TORCH) && $(UV) pip install --quiet --python $(@D) $* $(ALSO) && touch $@
+
 .venv/has-%: pyproject.toml .venv/has-uv
-	$(INSTALL) --editable "$(if $(filter test benchmark,$*),.[all],.)" --group $*
+	$(INSTALL) --editable "$(if $(filter test,$*),.[all],.)" --group $*
 	@touch $@

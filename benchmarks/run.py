@@ -15,14 +15,12 @@ DOCS = HERE.parent / "docs"
 def arguments(contenders: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("--seeds", type=int, default=4, help="runs of each problem (default: %(default)s)")
-    add("--all-functions", action="store_true", help="all 24 functions of each COCO suite")
-    add("--in-full", action="store_true", help="scikit-optimize, which is slow, plays every problem and seed too")
-    add("--patience", type=float, default=3, help="CPU seconds to spend on one timing (default: %(default)s)")
+    add("--seeds", type=int, default=10, help="runs of each problem (default: %(default)s)")
+    add("--in-full", action="store_true", help="HEBO and BayBE, which are slow, play every problem and seed too")
     add("--results", type=Path, default=HERE / "results", help="where the runs are kept (default: benchmarks/results)")
-    add("--publish", action="store_true", help="rewrite the tables and images of docs/benchmarks.md")
+    add("--publish", action="store_true", help="rewrite the tables and images of docs/benchmarks.md and the README")
     playing = parser.add_mutually_exclusive_group().add_argument
-    playing("--only", choices=contenders, help="play this contender afresh, and keep the others' runs")
+    playing("--only", nargs="+", choices=contenders, help="play these contenders afresh, and keep the others' runs")
     playing("--no-play", action="store_true", help="only report the runs that are kept")
     return parser.parse_args()
 
@@ -37,15 +35,13 @@ def main() -> None:
     from peers.records import Records
 
     options = arguments(list(CONTENDERS))
-    records, chosen = Records(options.results), problems(options.all_functions)
+    records, chosen = Records(options.results), problems()
     if not options.no_play:
-        contenders = list(CONTENDERS.values())
-        if options.only:
-            records.set_aside(options.only)
-            contenders = [CONTENDERS[options.only]]
+        for name in options.only or ():
+            records.set_aside(name)
+        contenders = [CONTENDERS[name] for name in options.only or CONTENDERS]
         with warnings.catch_warnings(action="ignore"):
-            playing.play_problems(records, contenders, chosen, options.seeds, options.in_full)
-            playing.time_suggestions(records, contenders, options.patience)
+            playing.play(records, contenders, chosen, options.seeds, options.in_full)
 
     found = outcomes(records, chosen)
     if not found:
@@ -54,9 +50,10 @@ def main() -> None:
     for title, block in blocks.items():
         print(f"## {title.capitalize()}\n\n{block}\n")
     plots.draw(found, images)
-    print(f"The plots are in {images}.")
+    print(f"The picture is in {images}.")
     if options.publish:
-        tables.rewrite(DOCS / "benchmarks.md", blocks)
+        for page in (DOCS / "benchmarks.md", HERE.parent / "README.md"):
+            tables.rewrite(page, blocks)
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ def ratio(ours, theirs):
 
 def test_progress_is_the_best_so_far_in_decades_above_the_precision():
     losses = np.array([[101.0, 1001.0, 2.0, 1.01, 0.5]])
-    assert scoring.progress(losses, optimum=1, precision=0.1)[0] == pytest.approx([3, 3, 1, 0, 0])
+    assert scoring.progress(losses, optimum=1, precision=0.1, worst=1001)[0] == pytest.approx([3, 3, 1, 0, 0])
 
 
 def test_a_peer_at_half_the_pace_needs_twice_the_evaluations():

@@ -17,7 +17,6 @@ FEWEST_SEEDS = 2
 @dataclass(frozen=True)
 class Outcome:
     problem: Problem
-    precision: float
     curves: dict[str, np.ndarray]  # by contender; row i is seed i
 
     def beside(self, peer: str) -> tuple[np.ndarray, np.ndarray]:
@@ -32,20 +31,21 @@ def outcomes(records: Records, problems: list[Problem]) -> list[Outcome]:
     found = []
     for problem in problems:
         played = {name: [run["losses"] for (key, _), run in runs[name] if key == problem.name] for name in runs}
-        losses = {name: np.array(rows) for name, rows in played.items() if len(rows) >= FEWEST_SEEDS}
+        losses = {name: np.array(rows, float) for name, rows in played.items() if len(rows) >= FEWEST_SEEDS}
         if "leadline" not in losses:
             continue
-        optimum, precision = 0.0, COCO_PRECISION
-        if problem.suite == "tuning":  # nobody knows these optima
-            optimum = min(rows.min() for rows in losses.values())
+        seen = np.concatenate(list(losses.values()))
+        optimum, precision = problem.optimum, COCO_PRECISION
+        if optimum is None:
+            optimum = np.nanmin(seen)
             precision = TUNING_PRECISION * optimum
-        curves = {name: progress(rows, optimum, precision) for name, rows in losses.items()}
-        found.append(Outcome(problem, precision, curves))
+        curves = {name: progress(rows, optimum, precision, np.nanmax(seen)) for name, rows in losses.items()}
+        found.append(Outcome(problem, curves))
     return found
 
 
-def by_suite(found: list[Outcome]) -> dict[str, list[Outcome]]:
-    suites: dict[str, list[Outcome]] = {}
+def by_family(found: list[Outcome]) -> dict[str, list[Outcome]]:
+    families: dict[str, list[Outcome]] = {}
     for outcome in found:
-        suites.setdefault(outcome.problem.suite, []).append(outcome)
-    return suites
+        families.setdefault(outcome.problem.family, []).append(outcome)
+    return families

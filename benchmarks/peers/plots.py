@@ -1,51 +1,46 @@
-"""Convergence plots: one image for each suite, one panel for each problem."""
+"""The best loss against evaluations, over all tuning tasks together."""
 
-import math
 from pathlib import Path
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from .outcomes import Outcome, by_suite
+from .outcomes import TUNING_PRECISION, Outcome
+from .problems import TUNING
 
 STYLES = {  # colours that colour-blind readers can tell apart
-    "leadline": {"color": "#0072b2", "linewidth": 2.4, "zorder": 3},
-    "optuna-gp": {"color": "#d55e00"},
-    "optuna-tpe": {"color": "#009e73"},
-    "scikit-optimize": {"color": "#cc79a7"},
-    "random": {"color": "#777777", "linestyle": "dashed"},
+    "leadline": {"label": "Leadline", "color": "#0072b2", "linewidth": 2.6, "zorder": 3},
+    "optuna-gp": {"label": "Optuna's GP", "color": "#d55e00"},
+    "optuna-tpe": {"label": "Optuna's TPE", "color": "#009e73"},
+    "random": {"label": "random search", "color": "#777777", "linestyle": "dashed"},
 }
-COLUMNS = 3
-
-
-def draw_panel(axes: Axes, outcome: Outcome) -> None:
-    evaluations = np.arange(1, outcome.problem.budget + 1)
-    for name, curves in outcome.curves.items():
-        mean, error = curves.mean(axis=0), curves.std(axis=0, ddof=1) / math.sqrt(len(curves))
-        low, middle, high = outcome.precision * 10 ** np.array([mean - error, mean, mean + error])
-        axes.fill_between(evaluations, low, high, color=STYLES[name]["color"], alpha=0.14, linewidth=0)
-        axes.plot(evaluations, middle, label=f"{name} ({len(curves)} seeds)", **STYLES[name])
-    axes.set(title=outcome.problem.name, yscale="log", xlim=(1, outcome.problem.budget))
-    low, high = axes.get_ylim()
-    if high / low < 200:  # too few powers of ten to read the axis by
-        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-        axes.yaxis.set_major_formatter("{x:g}")
-    axes.yaxis.set_minor_formatter(NullFormatter())
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(alpha=0.25)
 
 
 def draw(found: list[Outcome], folder: Path) -> None:
+    """As far as the smallest budget, so that every point of a line covers every task."""
+    tasks = [outcome for outcome in found if outcome.problem.family == TUNING]
+    evaluations = np.arange(1, min(task.problem.budget for task in tasks) + 1)
+    figure = Figure(figsize=(7.5, 4), layout="constrained")
+    axes = figure.add_subplot()
+    for name, style in STYLES.items():
+        if not all(name in task.curves for task in tasks):
+            continue
+        curves = [task.curves[name][:, : len(evaluations)] for task in tasks]
+        mean = np.mean([rows.mean(axis=0) for rows in curves], axis=0)
+        error = np.sqrt(sum(rows.var(axis=0, ddof=1) / len(rows) for rows in curves)) / len(curves)
+        low, middle, high = 100 * TUNING_PRECISION * 10 ** np.array([mean - error, mean, mean + error])
+        axes.fill_between(evaluations, low, high, color=style["color"], alpha=0.15, linewidth=0)
+        axes.plot(evaluations, middle, **style)
+    seeds = min(len(task.curves["leadline"]) for task in tasks)
+    axes.set_title(f"Tuning {len(tasks)} models, {seeds} seeds each (lower is better)", loc="left")
+    axes.set(xlabel="evaluations", ylabel="best loss so far, above the lowest known", yscale="log")
+    axes.set_xlim(1, len(evaluations))
+    axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axes.yaxis.set_major_formatter("{x:g}%")
+    axes.yaxis.set_minor_formatter(NullFormatter())
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(alpha=0.25)
+    axes.legend(frameon=False)
     folder.mkdir(exist_ok=True)
-    for suite, group in by_suite(found).items():
-        rows = math.ceil(len(group) / COLUMNS)
-        figure = Figure(figsize=(10.5, 2.6 * rows + 0.8), layout="constrained")
-        for place, outcome in enumerate(group, start=1):
-            draw_panel(figure.add_subplot(rows, COLUMNS, place), outcome)
-        handles, labels = max(figure.axes, key=lambda axes: len(axes.lines)).get_legend_handles_labels()
-        figure.legend(handles, labels, loc="outside upper center", ncols=len(labels), frameon=False, fontsize=9)
-        figure.supxlabel("evaluations")
-        figure.supylabel("regret")
-        figure.savefig(folder / f"benchmark-{suite}.png", dpi=110)
+    figure.savefig(folder / "benchmark-search.png", dpi=130)

@@ -10,9 +10,12 @@ LUCK = 5  # nobody is credited with fewer evaluations: the first few are not inf
 RESAMPLES = 200
 
 
-def progress(losses: np.ndarray, optimum: float, precision: float) -> np.ndarray:
-    """Seeds by evaluations: the decades by which the regret so far exceeds the precision, so 0 means solved."""
-    regrets = np.minimum.accumulate(losses, axis=1) - optimum
+def progress(losses: np.ndarray, optimum: float, precision: float, worst: float) -> np.ndarray:
+    """Seeds by evaluations: the decades by which the regret so far exceeds the precision, so 0 means solved.
+
+    A loss of NaN is no result. Until a run has one, it stands at `worst`.
+    """
+    regrets = np.minimum.accumulate(np.nan_to_num(losses, nan=worst), axis=1) - optimum
     return np.log10(np.maximum(regrets / precision, 1))
 
 
@@ -35,6 +38,20 @@ class Score:
 
     ratio: float
     error: float
+    each: tuple[float, ...]  # problem's ratio
+
+    @property
+    def median(self) -> float:
+        return float(np.exp(np.median(np.log(self.each))))
+
+    @property
+    def won(self) -> int:
+        """A tie is no win."""
+        return sum(round(ratio, 2) > 1 for ratio in self.each)
+
+    @property
+    def worst(self) -> float:
+        return min(self.each)
 
 
 def score(pairs: list[tuple[np.ndarray, np.ndarray]]) -> Score:
@@ -45,4 +62,5 @@ def score(pairs: list[tuple[np.ndarray, np.ndarray]]) -> Score:
         picks = rng.integers(len(ours), size=(RESAMPLES, len(ours)))  # one pick for both: a seed is also an instance
         measured.append(log_ratio(ours.mean(axis=0), theirs.mean(axis=0)))
         resampled.append(log_ratio(ours[picks].mean(axis=1), theirs[picks].mean(axis=1)))
-    return Score(float(np.exp(np.mean(measured))), float(np.mean(resampled, axis=0).std()))
+    error = float(np.mean(resampled, axis=0).std())
+    return Score(float(np.exp(np.mean(measured))), error, tuple(np.exp(measured).tolist()))

@@ -6,10 +6,11 @@ from pathlib import Path
 from statistics import fmean
 
 from .contenders import CONTENDERS
-from .outcomes import Outcome, by_suite
+from .outcomes import Outcome, by_family
 from .playing import SIZES
+from .problems import TUNING
 from .records import Records
-from .scoring import LEAD, score
+from .scoring import Score, score
 
 ABSENT = "–"
 
@@ -23,28 +24,30 @@ def peers_in(found: list[Outcome]) -> list[str]:
     return [name for name in CONTENDERS if name != "leadline" and any(name in outcome.curves for outcome in found)]
 
 
-def ratio_cell(found: list[Outcome], peer: str) -> str:
-    pairs = [outcome.beside(peer) for outcome in found if peer in outcome.curves]
-    if not pairs:
-        return ABSENT
-    result = score(pairs)
-    return f"{result.ratio:.2f} ±{result.error:.0%}" + (f" (on {len(pairs)})" if len(pairs) < len(found) else "")
+def against(found: list[Outcome], peer: str) -> Score:
+    return score([outcome.beside(peer) for outcome in found if peer in outcome.curves])
 
 
-def ratios(title: str, groups: dict[str, list[Outcome]], peers: list[str]) -> str:
-    return table([title, *peers], ([label, *(ratio_cell(group, p) for p in peers)] for label, group in groups.items()))
-
-
-def peer_wins(found: list[Outcome]) -> str:
+def summary(groups: dict[str, list[Outcome]], shown: Callable[[str, str], bool]) -> str:
+    """A row for each group and peer that is shown."""
     rows = []
-    for outcome in found:
-        for peer in peers_in([outcome]):
-            ours, theirs = outcome.beside(peer)
-            if round(score([(ours, theirs)]).ratio, 2) < 1:
-                ahead = (theirs[:, -1] < ours[:, -1] - LEAD).sum()
-                rows.append([outcome.problem.name, peer, ratio_cell([outcome], peer), f"{ahead} of {len(ours)}"])
-    header = ["problem", "peer", "its evaluations over ours", "seeds on which it ends ahead"]
-    return table(header, rows, text_columns=2) if rows else "No peer wins a problem in these runs."
+    for label, group in groups.items():
+        for place, peer in enumerate(peer for peer in peers_in(group) if shown(label, peer)):
+            result = against(group, peer)
+            mean, won = f"{result.ratio:.2f} ±{result.error:.0%}", f"{result.won} of {len(result.each)}"
+            rows.append(["" if place else label, peer, mean, f"{result.median:.2f}", won, f"{result.worst:.2f}"])
+    return table(["problems", "peer", "mean", "median", "won", "worst"], rows, text_columns=2)
+
+
+def each_problem(found: list[Outcome]) -> str:
+    def cell(outcome: Outcome, peer: str) -> str:
+        if peer not in outcome.curves:
+            return ABSENT
+        ratio = round(against([outcome], peer).ratio, 2)
+        return f"**{ratio:.2f}**" if ratio < 1 else f"{ratio:.2f}"
+
+    peers = peers_in(found)
+    return table(["problem", *peers], ([each.problem.name, *(cell(each, peer) for peer in peers)] for each in found))
 
 
 def short(number: float) -> str:
@@ -55,42 +58,45 @@ def milliseconds(seconds: float) -> str:
     return short(1000 * seconds)
 
 
-def speed(records: Records, summary: Callable[[list[float]], float]) -> str:
-    timings = {name: found for name in CONTENDERS if (found := records.timings(name))}
-    rows = []
-    for size in SIZES:
-        seconds = {name: summary(found[size]["seconds"]) for name, found in timings.items() if size in found}
-        cells = dict.fromkeys(timings, ABSENT)
-        for name, value in seconds.items():
-            cells[name] = milliseconds(value)
-            if name != "leadline" and seconds.get("leadline"):
-                cells[name] += f" ({short(value / seconds['leadline'])}×)"
-        rows.append([f"{size[0]:,}", str(size[1]), *cells.values()])
-    return table(["trials", "dimensions", *timings], rows, text_columns=0)
+def speed(records: Records) -> str:
+    seconds = {
+        name: {size: fmean(record["seconds"][1:]) for size, record in found.items()}
+        for name in CONTENDERS
+        if (found := records.timings(name))
+    }
+
+    def cell(name: str, size: tuple[int, int]) -> str:
+        if size not in seconds[name]:
+            return ABSENT
+        own, ours = seconds[name][size], seconds.get("leadline", {}).get(size)
+        return milliseconds(own) + (f" ({short(own / ours)}×)" if ours and name != "leadline" else "")
+
+    header = ["trials, parameters", *(f"{trials:,}, {dimensions}" for trials, dimensions in SIZES)]
+    return table(header, ([name, *(cell(name, size) for size in SIZES)] for name in seconds))
 
 
 def contenders(records: Records) -> str:
     rows = []
     for name, contender in CONTENDERS.items():
-        if versions := sorted({record["version"] for record in records.read(name)}):
-            runs = records.runs(name)
-            seeds = len({seed for _, seed in runs})
-            seconds = [step for run in runs.values() for step in run["seconds"]]
-            played = [str(seeds), milliseconds(fmean(seconds))] if runs else [ABSENT, ABSENT]
-            rows.append([name, f"{contender.package} {', '.join(versions)}", *played])
-    return table(["contender", "version", "seeds", "ms for a suggestion in these runs"], rows, text_columns=2)
+        versions = sorted({record["version"] for record in records.read(name)})
+        runs, played = records.runs(name), [ABSENT] * 4
+        if runs:
+            problems, seeds = (len(set(keys)) for keys in zip(*runs, strict=True))
+            crashes = sum("crash" in run for run in runs.values())
+            seconds = [step for run in runs.values() for step in run["seconds"]] or [0]
+            played = [str(problems), str(seeds), str(crashes), milliseconds(fmean(seconds))]
+        rows.append([name, f"{contender.package} {', '.join(versions)}" if versions else "did not run", *played])
+    return table(["contender", "version", "problems", "seeds", "crashes", "ms a suggestion"], rows, text_columns=2)
 
 
 def tables(records: Records, found: list[Outcome]) -> dict[str, str]:
     """By title, which is also the name of the table's markers in the manual."""
-    suites = {f"{suite} ({len(group)})": group for suite, group in by_suite(found).items()}
-    peers = peers_in(found)
+    families = by_family(found)
     return {
-        "evaluations needed": ratios("problems", {**suites, f"**all ({len(found)})**": found}, peers),
-        "where a peer wins": peer_wins(found),
-        "each problem": ratios("problem", {outcome.problem.name: [outcome] for outcome in found}, peers),
-        "ms for a suggestion": speed(records, lambda seconds: fmean(seconds[1:])),
-        "ms for loading and the first suggestion": speed(records, lambda seconds: seconds[0]),
+        "headline": summary(families, lambda family, peer: family == TUNING or peer == "optuna-gp"),
+        "evaluations needed": summary(families, lambda family, peer: True),
+        "each problem": each_problem(found),
+        "ms for a suggestion": speed(records),
         "contenders": contenders(records),
     }
 
