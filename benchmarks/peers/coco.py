@@ -3,7 +3,6 @@
 from contextlib import chdir
 from tempfile import TemporaryDirectory
 
-import cocoex
 import numpy as np
 
 from .interface import Objective, Point, Range, Results, Space, Task
@@ -13,6 +12,8 @@ FIRST_INSTANCE = 11
 
 def coco(suite: str, function: int, seed: int, dimensions: int = 5, on_bounds: bool = False) -> Objective:
     """With `on_bounds`, every other range is cut at the optimum, and its longer part is kept."""
+    import cocoex  # the other problems do without it
+
     instances = cocoex.Suite(
         suite, f"instances:{FIRST_INSTANCE + seed}", f"dimensions:{dimensions} function_indices:{function}"
     )
