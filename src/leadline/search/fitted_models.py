@@ -2,18 +2,17 @@
 
 from collections.abc import Callable, Hashable
 from copy import copy
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from leadline.arrays import Array, Mask, Rows
-from leadline.models import Inputs
 from leadline.search.curves import final_results, projected
 from leadline.search.fitting import FittedModel, ModelFitter
 from leadline.search.goals.outcomes import Measurements, Outcomes, outcomes
 from leadline.search.history import FAILED, STOPPED
 from leadline.search.noise import Noise
-from leadline.search.observations.censoring import imputed
+from leadline.search.observations.censoring import propagated
 from leadline.search.observations.constraint_noise import FAINT_NOISE, has_errors, shows_noise, std_factor
 from leadline.search.observations.outliers import Outlier, set_aside
 from leadline.search.targets import Target
@@ -210,9 +209,18 @@ class FittedModels:
                 observed[np.isin(rows, doubted), column] = np.nan
                 if (sides := data.sides[:, column]).any():
                     known = Measurements(observed[:, column], self.errors(name, errors[:, column]), sides)
-                    estimates = imputed(Inputs(history.cube), history.unit[rows], *known, goal.range_of(name))
-                    observed[:, column], errors[:, column] = estimates
+                    observed[:, column], errors[:, column] = self._imputed(name, known)
             data = outcomes(goal, history.cube, history.values[rows], Measurements(observed, errors, 0 * data.sides))
         for results in (data.observed, data.results, data.violations):
             results[~self.measured] = np.nan
         return data
+
+    def _imputed(self, name: str, known: Measurements) -> Array:
+        """Among many trials, an estimate stands until the next refit point. Each change would cost a refit."""
+        data = self.history.unit[self.training_set.rows], *known
+        impute = partial(propagated, self.fitter.inputs, self.history.goal.range_of(name))
+        if (settled := self.fitter.at_refit_point(("bounds", name), self.training_set, impute, *data)) is None:
+            return impute(*data)[0]
+        count = settled[0].shape[1]
+        estimates = impute(*data, settled[1])[0] if known.sides[count:].any() else np.array(known[:2])
+        return np.hstack([settled[0], estimates[:, count:]])

@@ -1,7 +1,7 @@
 """From trials to fitted models: one for each quantity that the search cares about."""
 
-from collections.abc import Sequence
-from typing import NamedTuple, cast
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -17,7 +17,10 @@ from leadline.search.targets import Target
 from leadline.search.training_set import TrainingSet
 from leadline.search.transfer import Transfer
 
+Fit = TypeVar("Fit")
+
 FEWEST_TO_WARP = 5
+FEWEST_TO_SETTLE = 100  # with fewer trials, a fit for each new one costs little
 BENDS = (1.0, STRAIGHT, 0.3, 0.1, 0.03, 0.01)  # of an objective's warp; the first is used until results can choose
 LARGEST = 1e150  # squares and ratios of results must stay finite
 
@@ -41,7 +44,7 @@ class ModelFitter:
     def __init__(self, history: History, surrogate: Surrogate, transfer: Transfer | None = None) -> None:
         self.transfer = transfer
         self.history, self.surrogate, self.inputs = history, surrogate, Inputs(history.cube)
-        self._last_refit: dict[Target, tuple[bytes, Shape, Hyperparameters]] = {}
+        self._last_refit: dict[Hashable, tuple[bytes, Any]] = {}
 
     def fit(
         self, target: Target, training_set: TrainingSet, results: Array, errors: Array | float = np.nan
@@ -71,14 +74,29 @@ class ModelFitter:
         gp, count = cast(GP, self.surrogate), int(np.searchsorted(rows, training_set.horizon, "right"))
         count = count if count >= FEWEST_TO_WARP else len(rows)
         settled = raw._replace(x=raw.x[:count], y=raw.y[:count], noise=raw.noise[:count])
-        key = b"".join(part.tobytes() for part in (settled.x, settled.y, settled.noise, np.append(centre, raw.width)))
-        if target not in self._last_refit or self._last_refit[target][0] != key:
-            self._last_refit[target] = key, *_refit(gp, settled, shapes, prefer_sharp=target.kind == "loss")
-        _, shape, hyperparameters = self._last_refit[target]
+        shape, hyperparameters = self._kept(
+            target,
+            [settled.x, settled.y, settled.noise, np.append(centre, raw.width)],
+            lambda: _refit(gp, settled, shapes, prefer_sharp=target.kind == "loss"),
+        )
         data = raw.warped(warp := Warp.of(raw.y, shape))
         alone = FittedModel(gp.fit(data, hyperparameters, steps=0), warp, data)
         earlier = self.transfer.means(target) if self.transfer and training_set.centre is None else None
         return _with_earlier(alone, hyperparameters, earlier) if earlier and np.ptp(data.y) else alone
+
+    def at_refit_point(
+        self, name: Hashable, training_set: TrainingSet, fit: Callable[..., Fit], *arrays: Array
+    ) -> Fit | None:
+        """`fit` of the arrays' rows up to the training set's horizon, or None while those are few."""
+        count = int(np.searchsorted(training_set.rows, training_set.horizon, "right"))
+        settled = [array[:count] for array in arrays]
+        return self._kept(name, settled, lambda: fit(*settled)) if count >= FEWEST_TO_SETTLE else None
+
+    def _kept(self, name: Hashable, data: Sequence[Array], fit: Callable[[], Fit]) -> Fit:
+        key = b"".join(part.tobytes() for part in data)
+        if name not in self._last_refit or self._last_refit[name][0] != key:
+            self._last_refit[name] = key, fit()
+        return cast(Fit, self._last_refit[name][1])
 
 
 def _with_earlier(alone: FittedModel, own: Hyperparameters, earlier: EarlierMeans) -> FittedModel:

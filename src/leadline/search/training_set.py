@@ -78,9 +78,9 @@ class TrainingSets:
     def overview(self) -> TrainingSet:
         """The whole space, for answers about it."""
         rows = self.history.finished
-        if len(rows) > self.size + LONGEST_GAP:
-            return TrainingSet(thinned(rows, self._losses(rows), 2 * self.size), len(self.history.trials))
-        return TrainingSet(rows, int(rows[last_refit_point(len(rows)) - 1]) if len(rows) else -1)
+        settled, latest = np.split(rows, [last_refit_point(len(rows))])
+        kept = thinned(settled, self._losses(settled), 2 * self.size)
+        return TrainingSet(np.concatenate([kept, latest]), int(settled.max(initial=-1)))
 
     def _losses(self, rows: Rows) -> Array:
         """(n, k) objectives, infinite for a trial that cannot be the answer."""

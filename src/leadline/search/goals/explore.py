@@ -3,6 +3,7 @@
 The design always comes from a Gaussian process of each measured result on its own scale, whatever the surrogate.
 """
 
+from functools import partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -11,7 +12,7 @@ from leadline.acquisition import terms
 from leadline.acquisition.explore import variance_reduction
 from leadline.arrays import Array
 from leadline.models import GP, Dataset, Inputs
-from leadline.models.gp_posterior import GPPosterior
+from leadline.models.gp_posterior import GPPosterior, Hyperparameters
 from leadline.search.fitted_models import FittedModels
 from leadline.search.history import PENDING
 from leadline.space.cube import row_keys
@@ -74,10 +75,17 @@ def _posteriors(models: FittedModels, inputs: Inputs, pending: Array) -> list[GP
 
 def _fit(models: FittedModels, inputs: Inputs, name: str) -> GPPosterior | None:
     """None while there are too few results to tell which parameters matter."""
-    y, errors = models.observations(name)
+    data = models.history.unit[models.training_set.rows], *models.observations(name)
+    settled = models.fitter.at_refit_point(("explore", name), models.training_set, partial(_posterior, inputs), *data)
+    return _posterior(inputs, *data, settled.hyperparameters if settled else None)
+
+
+def _posterior(
+    inputs: Inputs, unit: Array, y: Array, errors: Array, given: Hyperparameters | None = None
+) -> GPPosterior | None:
     known = ~np.isnan(y)
     y, errors = y[known].clip(-1e100, 1e100), errors[known]
     if len(y) <= 2 * inputs.cube.size or not (scale := y.std()):
         return None
-    x = inputs.encode(models.history.unit[models.training_set.rows[known]])
-    return GP().fit(Dataset(inputs, x, (y - y.mean()) / scale, (errors / scale) ** 2))
+    data = Dataset(inputs, inputs.encode(unit[known]), (y - y.mean()) / scale, (errors / scale) ** 2)
+    return GP().fit(data, given, steps=0) if given else GP().fit(data)

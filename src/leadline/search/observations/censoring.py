@@ -9,6 +9,7 @@ from scipy.special import erfcx
 
 from leadline.arrays import Array
 from leadline.models import GP, Dataset, Inputs
+from leadline.models.gp_posterior import Hyperparameters
 from leadline.search.goals.shapes import Interval
 
 ROUNDS = 8
@@ -19,18 +20,33 @@ LEAST_PRECISION = 1e-4  # of a site whose bound tells nothing new
 
 def imputed(inputs: Inputs, unit: Array, y: Array, errors: Array, sides: Array, possible: Interval) -> Array:
     """(2, n) the results `y` at the unit rows and their standard errors, with an estimate for each bound."""
+    return propagated(inputs, possible, unit, y, errors, sides)[0] if sides.any() else np.array([y, errors])
+
+
+def propagated(
+    inputs: Inputs,
+    possible: Interval,
+    unit: Array,
+    y: Array,
+    errors: Array,
+    sides: Array,
+    given: Hyperparameters | None = None,
+) -> tuple[Array, Hyperparameters | None]:
+    """`imputed`, and the hyperparameters that it used. Those are fitted unless they are `given`."""
     estimates = np.array([y, errors])
     known = ~np.isnan(y)
     y, errors, sides = y[known].clip(-1e150, 1e150), errors[known], sides[known]
     bounded = sides != 0
-    if not bounded.any() or not np.ptp(y):
-        return estimates
+    if not len(y) or not np.ptp(y):
+        return estimates, None
 
     centre, scale = y.mean(), y.std() + 1e-150
     standard = (y - centre) / scale
     bound, sides, told = standard[bounded], sides[bounded], np.minimum(errors / scale, 1e3) ** 2
     data = Dataset(inputs, inputs.encode(unit[known]), standard, np.where(bounded, 1.0, told))
-    posterior = GP().fit(data)
+    posterior = GP().fit(data, given, steps=0) if given else GP().fit(data)
+    if not bounded.any():
+        return estimates, posterior.hyperparameters
     # A site is the normal pseudo-observation that stands for a bound: its precision, and that times its value.
     precision, weighted = np.ones(len(bound)), bound
     for _ in range(ROUNDS):
@@ -44,12 +60,12 @@ def imputed(inputs: Inputs, unit: Array, y: Array, errors: Array, sides: Array, 
         weighted = DAMPING * weighted + (1 - DAMPING) * new_weighted
         data = data._replace(y=data.y.copy(), noise=data.noise.copy())
         data.y[bounded], data.noise[bounded] = weighted / precision, 1 / precision + noise
-        posterior = GP().fit(data, posterior.hyperparameters, steps=WARM_STEPS)
+        posterior = GP().fit(data, posterior.hyperparameters, steps=0 if given else WARM_STEPS)
 
     rows = np.flatnonzero(known)[bounded]
     room = np.abs(np.where(sides < 0, possible.low, possible.high) - y[bounded])
     estimates[:, rows] = np.clip(centre + scale * estimate, *possible), np.minimum(scale * deviation, room / 2)
-    return estimates
+    return estimates, posterior.hyperparameters
 
 
 def truncated_normal(mean: Array, std: Array, bound: Array, side: Array) -> tuple[Array, Array]:
