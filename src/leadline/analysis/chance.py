@@ -17,9 +17,8 @@ SAMPLES = 1_000
 
 def specified(goal: Goal) -> list[str]:
     """The results that the specification limits: by a constraint, an interval to match, or a desirability."""
-    constrained = [name for constraint in goal.constraints for name in constraint.results]
     matched = [name for name, interval in goal.match.items() if not interval.is_single]
-    return list(dict.fromkeys([*constrained, *matched, *goal.desirability]))
+    return list(dict.fromkeys([*goal.constrained, *matched, *goal.desirability]))
 
 
 def chance(search: Search, values: Array) -> Array | None:
@@ -36,7 +35,7 @@ def chance_model(search: Search) -> Callable[[Array], Array] | None:
     goal = search.goal
     if not (limited := specified(goal)):
         return None
-    names = [name for name in goal.inputs(limited) if name in goal.measured]
+    names = goal.measured_inputs(limited)
     models = {name: model for name in names if (model := explain(search, name))}
     return partial(_chance, search.history, models) if len(models) == len(names) else None
 

@@ -39,7 +39,7 @@ def findings(search: Search) -> list[str]:
     gives an effect is not called idle.
     """
     history, goal, cluster = search.history, search.goal, failure_cluster(search.history)
-    names = list(dict.fromkeys([*goal.objectives, *(name for each in goal.constraints for name in each.results)]))
+    names = list(dict.fromkeys([*goal.objectives, *goal.constrained]))
     fitted = (explain(search, name) for name in names if history.measured.sum() >= FEWEST_TRIALS)
     models = {model.metric: model for model in fitted if model and model.typical and len(model.rows) >= FEWEST_TRIALS}
     objectives = [models[name] for name in goal.objectives if name in models]

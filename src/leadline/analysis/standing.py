@@ -50,8 +50,7 @@ def standings(search: Search, orphans: Collection[int] = ()) -> dict[str, Mask]:
 def _deciding_columns(history: History) -> list[int]:
     """Those of the objectives and of the constrained results."""
     goal = history.goal
-    names = {*goal.objectives, *(name for constraint in goal.constraints for name in constraint.results)}
-    return [column for column, name in enumerate(goal.results) if name in names]
+    return [column for column, name in enumerate(goal.results) if name in goal.objectives or name in goal.constrained]
 
 
 def observed(history: History, name: str) -> Array:

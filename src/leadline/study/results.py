@@ -75,7 +75,7 @@ def read_measurement(result: Any, goal: Goal) -> Measurement:
 
 def measured_objectives(goal: Goal) -> list[str]:
     """The results that the user gives for the objectives: those themselves, or what they are worked out from."""
-    names = [name for name in goal.inputs(goal.objectives) if name in goal.measured]
+    names = goal.measured_inputs(goal.objectives)
     return [name for name in names if name != "seconds"] or names or list(goal.measured)
 
 

@@ -59,9 +59,7 @@ class Command:
         self._env = {name: as_text(value) for name, value in (env or {}).items()}
         self._workdir = workdir
         self._max_steps = max_steps
-        self._objectives = [
-            name for name in goal.inputs(goal.objectives) if name in goal.measured and name != "seconds"
-        ]
+        self._objectives = [name for name in goal.measured_inputs(goal.objectives) if name != "seconds"]
         self._patterns = compile_patterns(read or {}, set(goal.measured))
         self._placeholders = Placeholders(space)
         self._templates = [ConfigTemplate(self._folder / path, self._placeholders) for path in templates]

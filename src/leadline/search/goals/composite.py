@@ -58,7 +58,7 @@ class Composition(NamedTuple):
     def of(cls, models: FittedModels) -> "Composition | None":
         """None while one of those results has never been measured."""
         goal = models.history.goal
-        names = [name for name in goal.inputs(goal.objectives) if name in goal.measured]
+        names = goal.measured_inputs(goal.objectives)
         measured = {name: model for name in names if (model := models.measured_result(name))}
         return cls(models, measured) if len(measured) == len(names) else None
 

@@ -118,11 +118,15 @@ class Goal:
     @cached_property
     def results(self) -> tuple[str, ...]:
         """Every result that the search uses, objectives first."""
-        constrained = (name for constraint in self.constraints for name in constraint.results)
         in_formulas = (name for formula in self.computed.values() for name in formula.results)
         cost = [self.cost] if self.cost else []
-        names = [*self.objectives, *self.desirability, *constrained, *cost, *in_formulas, *self.computed]
+        names = [*self.objectives, *self.desirability, *self.constrained, *cost, *in_formulas, *self.computed]
         return tuple(dict.fromkeys(names))
+
+    @cached_property
+    def constrained(self) -> tuple[str, ...]:
+        """The results that the outcome constraints name."""
+        return tuple(dict.fromkeys(name for constraint in self.constraints for name in constraint.results))
 
     @cached_property
     def clauses(self) -> tuple[Constraint, ...]:
@@ -156,6 +160,10 @@ class Goal:
             if name in needed:
                 needed |= dict.fromkeys(formula.names)
         return tuple(name for name in needed if not self.is_derived(name))
+
+    def measured_inputs(self, names: Iterable[str]) -> list[str]:
+        """`inputs` without the parameters."""
+        return [name for name in self.inputs(names) if name in self.measured]
 
     def is_known(self, names: Iterable[str]) -> bool:
         """Whether formulas give these results from the parameters alone, so that nothing needs to be measured."""
