@@ -93,3 +93,27 @@ def test_a_large_library_takes_little_more_memory_than_its_numbers(text_file):
     tracemalloc.stop()
     np.testing.assert_array_equal(read, values)
     assert peak < 16e6  # its cells as Python strings would take 30 MB
+
+
+def test_parameters_may_be_in_a_frames_index(read):
+    frame = pd.DataFrame({"kind": ["a", "a"], "size": [0.5, 0.5], "yield": [1.0, 2.0]})
+    assert [(row.point, row.metrics) for row in read(frame.groupby(["kind", "size"]).mean(), SPACE)] == [
+        ({"kind": "a", "size": 0.5}, {"yield": 1.5})
+    ]
+
+
+def test_descriptors_may_share_a_name():
+    frame = pd.DataFrame([["a", 1.0, 5.0], ["b", 2.0, 7.0]], columns=["kind", "charge", "charge"])
+    assert Choice(["a", "b"], features=frame).features == ((1.0, 5.0), (2.0, 7.0))
+
+
+def test_a_cell_that_holds_an_array_is_named(read):
+    with pytest.raises(LeadlineError, match=r"row 0.*'yield'.*not a number"):
+        read(pd.DataFrame({"kind": ["a"], "size": [0.5], "yield": [np.array([1.0, 2.0])]}), SPACE)
+
+
+def test_a_path_may_start_in_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USERPROFILE", str(tmp_path))
+    (tmp_path / "points.csv").write_text("kind,size\na,16\n")
+    assert len(read_candidates("~/points.csv", Space({"kind": SPACE["kind"], "size": SPACE["size"]}))) == 1

@@ -24,7 +24,8 @@ def reasons(search: Search, points: Sequence[Point]) -> list[str]:
     if search.settings.surrogate == "random":
         return ["drawn at random"] * len(values)
     if np.count_nonzero(history.measured) < max(FEWEST_RESULTS, search.settings.n_initial or 0):
-        return ["initial design"] * len(values)
+        is_guided = history.earlier and search.settings.n_initial is None and search.settings.initial_design == "auto"
+        return ["suggested by the earlier studies" if is_guided else "initial design"] * len(values)
     by_model = _by_model(search, values)
     return [_by_place(search, row) or by_model[i] or _otherwise(search, row) for i, row in enumerate(values)]
 

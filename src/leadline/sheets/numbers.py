@@ -99,7 +99,7 @@ class NumberColumn(Column):
         elif isinstance(meaning, Percent):
             self.units["%"].append(row)
             value = meaning.shown
-        elif hasattr(meaning, "__float__") and not isinstance(meaning, bool):
+        elif hasattr(meaning, "__float__") and not isinstance(meaning, bool) and not np.ndim(meaning):
             value = float(meaning)
         else:
             raise BadCell(f"{cell!r} is not a number")

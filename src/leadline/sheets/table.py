@@ -135,6 +135,8 @@ class Frame:
             part = getattr(self.data, "iloc", self.data)[start : start + size]
             if isinstance(part, Sequence):
                 cells = [[row.get(name) for row in part] for name in names]
+            elif hasattr(part, "iloc"):  # by position, since pandas lets two columns share a name
+                cells = [part.iloc[:, column].to_numpy() for column in columns]
             else:
                 cells = [part[name].to_numpy() for name in names]
             yield Block(range(start, start + len(part)), cells)
@@ -146,14 +148,21 @@ Table = Sheet | Frame
 def open_tables(source: Any, names: Collection[str], sheet: SheetNames = None) -> Sequence[Table]:
     """The tables in a file, a data frame or a list of dicts. In a file, `names` tell which row is the header."""
     if isinstance(source, str | os.PathLike):
-        return open_sheets(Path(source), names, sheet)
+        return open_sheets(Path(os.path.expanduser(source)), names, sheet)
     if hasattr(source, "columns"):
-        return [Frame(source, list(source.columns))]
+        return [Frame(frame := _with_index_columns(source, names), list(frame.columns))]
     if isinstance(source, list | tuple) and all(isinstance(row, Mapping) for row in source):
         return [Frame(source, list({name: None for row in source for name in row}))]
     raise InvalidType(
         f"A table is a data frame, a list of dicts, or the path of a CSV or Excel file, not {type(source).__name__}."
     )
+
+
+def _with_index_columns(frame: Any, names: Collection[str]) -> Any:
+    """`set_index` and `groupby` of pandas move columns into the index. Those among `names` come back."""
+    missing = set(map(fold, names)) - names_in(list(frame.columns))
+    levels = [level for level in getattr(getattr(frame, "index", None), "names", ()) if fold(level) in missing]
+    return frame.reset_index(levels) if levels else frame
 
 
 def open_sheets(path: Path, names: Collection[str] = (), sheet: SheetNames = None) -> list[Sheet]:
@@ -207,17 +216,21 @@ def _best_header(grid: Grid, wanted: set[str]) -> tuple[tuple[int, int], Sheet] 
             raise
     if not top:
         return None
-    # A title has fewer cells than the rows below it, and a row of data has fewer words than the header.
-    lengths = Counter(len(cells) for _, cells in top)
-    words = [len({fold(cell) for cell in cells if _is_word(cell)}) * (lengths[len(cells)] > 1) for _, cells in top]
-    matches = [len(wanted & names_in(cells)) for _, cells in top]
-    if any(matches):
-        best = matches.index(max(matches))
-    else:
-        best = next(index for index, count in enumerate(words) if count >= 0.75 * max(words))
+    matches = [len(wanted and wanted & names_in(cells)) for _, cells in top]
+    best = matches.index(max(matches)) if any(matches) else _likeliest_header([cells for _, cells in top])
     number, header = top[best]
     area = sum(len(cells) - 1 for _, cells in top[best:] if len(cells) == len(header))
     return (matches[best], area), Sheet(grid, number, header)
+
+
+def _likeliest_header(rows: Sequence[Cells]) -> int:
+    """A title has fewer cells than the rows below it, and a row of data has fewer words than the header."""
+    lengths, words = Counter(map(len, rows)), []
+    for cells in rows:
+        words.append(len({fold(cell) for cell in cells if _is_word(cell)}) * (lengths[len(cells)] > 1))
+        if words[0] >= 0.75 * max(lengths):  # no row can have many more
+            break
+    return next(index for index, count in enumerate(words) if count >= 0.75 * max(words))
 
 
 def names_in(header: Cells) -> set[str]:
