@@ -1,4 +1,4 @@
-"""Errors that the user can mend. Each message has the name, the value, the rule and the way out."""
+"""Errors that the user can fix. Each message has the name, the value, the rule and the way out."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -8,7 +8,7 @@ from leadline.passwords import redact
 
 
 class LeadlineError(Exception):
-    """The base of every error that the user can mend."""
+    """The base of every error that the user can fix."""
 
     def __init__(self, *arguments: object) -> None:
         super().__init__(*(redact(each) if isinstance(each, str) else each for each in arguments))
@@ -47,7 +47,10 @@ class MissingExtra(LeadlineError, ImportError):
 
 
 class Abandon(Exception):
-    """Raise it in the objective when the point is not to blame: nothing is learned, and no budget is spent."""
+    """Raise it in the objective to discard a trial that went wrong through no fault of its parameters.
+
+    An example is a lost connection. The trial is not modelled, and spends no budget.
+    """
 
 
 def near_match(word: object, known: Iterable[object]) -> str:

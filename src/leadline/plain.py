@@ -1,6 +1,7 @@
 """Plain values: those that JSON can hold and give back with their type."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 _SCALARS = (type(None), bool, int, float, str)
@@ -31,6 +32,10 @@ def is_number(value: object) -> bool:
 def thaw(value: Any) -> Any:
     """Undoes what JSON does to a plain value: its lists were tuples."""
     return tuple(map(thaw, value)) if type(value) is list else value
+
+
+def thaw_point(point: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: thaw(value) if type(value) is list else value for name, value in point.items()}
 
 
 def identity(value: Any) -> tuple[Any, ...]:

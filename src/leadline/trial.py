@@ -1,7 +1,9 @@
 """One evaluation, as an immutable record."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, NoReturn, TypeVar, overload
@@ -29,6 +31,16 @@ class FrozenDict(dict[str, Value]):
 
     def __reduce__(self) -> tuple[type, tuple[dict[str, Value]]]:
         return dict, (dict(self),)  # a copy is the caller's own
+
+
+@cache
+def teach_yaml() -> None:
+    """PyYAML dumps no subclass of dict, such as `trial.params`, unless it is told how."""
+    with suppress(ImportError):
+        import yaml
+
+        for dumper in (yaml.SafeDumper, yaml.Dumper):
+            dumper.yaml_representers[FrozenDict] = dumper.represent_dict
 
 
 class CurvePoint(NamedTuple):
@@ -101,14 +113,14 @@ class Trial:
         reason: Why it failed, or was stopped or abandoned.
         curve: The reported points of its learning curve, by rising step.
         origin: "proposed" by the search, "enqueued" by the user, or "added" with its result.
-        outside: Whether the point lies outside today's space. It is then learned from, but never the best.
+        outside: Whether the point lies outside the current space. It is then learned from, but never the best.
         seed: A seed for the objective's own randomness, derived from the study's.
         worker: What ran it, where a run loop did.
         started: When it was asked for, in seconds since the epoch.
         finished: When it ended, in seconds since the epoch.
         seconds: How long the objective took.
         bounds: "<" or ">" for each metric that is only a bound on the result, as in "<0.1".
-        notes: What `leadline.note` recorded, and whatever the result held that is no number.
+        notes: What `leadline.note` recorded, and the result's non-numeric values.
         attempt: 0, then 1 for the first retry of an interrupted trial.
         folder: Where its own files are; None for an added one.
             A retry has the folder of the attempt before it.

@@ -13,7 +13,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy.special import ndtr
 
-from leadline.arrays import Array, Rows
+from leadline.arrays import Array, Rows, tamed
 from leadline.errors import InvalidValue, near_match
 from leadline.models import Dataset, Inputs, Posterior
 from leadline.models.gp_posterior import GPPosterior
@@ -54,11 +54,6 @@ class Band(NamedTuple):
     low: Array
     high: Array
 
-    @classmethod
-    def of(cls, mean: Array, std: Array, warp: Warp, sign: int) -> "Band":
-        ends = (sign * warp.invert(mean + side * sign * DEVIATIONS * std) for side in (0, -1, 1))
-        return cls(*ends)
-
 
 def result_names(history: History) -> list[str]:
     """The goal's results, and then the others that the latest trials have."""
@@ -79,7 +74,7 @@ def result_name(history: History, metric: str | None) -> str:
 def results(trials: Sequence[Trial], metric: str) -> Array:
     """Each trial's result, NaN where it has none."""
     told = [trial.metrics.get(metric, trial.seconds if metric == "seconds" else None) for trial in trials]
-    return np.array(told, float).clip(-1e150, 1e150)
+    return tamed(np.array(told, float))
 
 
 def preference(history: History, metric: str) -> int:

@@ -14,7 +14,7 @@ from scipy.special import log_ndtr
 
 from leadline.acquisition import EI
 from leadline.analysis.explanation import explain, typical_gap
-from leadline.arrays import Array, Mask
+from leadline.arrays import Array, Mask, tamed
 from leadline.errors import InvalidValue
 from leadline.search import Goal, Search, numpy_defaults
 from leadline.search.fitted_models import FittedModels
@@ -28,7 +28,6 @@ MOST_LISTED = 2_000
 RECENT = 10  # trials
 SHUFFLES = 16
 FEWEST_TO_TRUST = 10  # results
-LARGEST = 1e150
 TINY = 1e-6  # the least probability, or share of the typical gap, that the signs tell apart
 
 RATE_WEIGHTS = np.array(
@@ -89,7 +88,7 @@ def signs(search: Search) -> Signs:
     if not len(front := search.front_rows()):
         raise InvalidValue("outlook() needs a best result to compare with, and there is none yet. Tell one first.")
     finished, eligible = history.finished, history.eligible
-    losses = history.verdict.losses[:, 0].clip(-LARGEST, LARGEST)
+    losses = tamed(history.verdict.losses[:, 0])
     best, losses = float(losses[front[0]]), losses[finished]
     scale = typical_gap(np.abs(losses[~np.isnan(losses)] - best)) or abs(best) or 1.0
     answers = np.where(np.isin(finished, eligible) & search.feasible()[finished], losses, np.inf)

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 
 from leadline.analysis.explanation import results
-from leadline.arrays import Array, Mask, Rows
+from leadline.arrays import Array, Mask, Rows, tamed
 from leadline.search import Search
 from leadline.search.history import ABANDONED, COMPLETE, FAILED, PENDING, STOPPED, History
 
@@ -57,14 +57,14 @@ def observed(history: History, name: str) -> Array:
     """Each measured trial's own result, and NaN for the others."""
     names = history.goal.results
     values = history.observed[:, names.index(name)] if name in names else results(history.trials, name)
-    return np.where(history.measured, values.clip(-1e150, 1e150), np.nan)
+    return np.where(history.measured, tamed(values), np.nan)
 
 
 def pooled(history: History, name: str) -> Array:
     """`observed`, but for a result that the goal uses, the mean over the replicates of the trial's point."""
     if name not in history.goal.results:
         return observed(history, name)
-    return np.where(history.measured, history.pooled[:, history.goal.results.index(name)].clip(-1e150, 1e150), np.nan)
+    return np.where(history.measured, tamed(history.pooled[:, history.goal.results.index(name)]), np.nan)
 
 
 def best_first(search: Search, metric: str) -> Rows:

@@ -105,9 +105,7 @@ def effects(search: Search, params: Iterable[str] | None = None, metric: str | N
     shown = _range(model, [cut.band.middle for cut in cuts.values()])
     axes = [ParameterAxis.across(space, column) for column in cuts]
     width = max(PANEL_WIDTH, *(axis.least_length + PANEL_GAP for axis in axes))
-    axes = [
-        ParameterAxis.across(space, column, length=width - PANEL_GAP) for column in cuts
-    ]  # fewer slant in that width
+    axes = [ParameterAxis.across(space, column, length=width - PANEL_GAP) for column in cuts]  # fewer labels slant
     traces, layout = [], grid(len(cuts), 160 if len(cuts) > 1 else 270, max(axis.depth for axis in axes), width)
     for index, ((column, cut), axis) in enumerate(zip(cuts.items(), axes, strict=True)):
         x, low = dots.settings(column), np.maximum(cut.band.low, shown.low / 100 if shown.log else -np.inf)

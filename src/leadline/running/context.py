@@ -19,7 +19,7 @@ class Fail(Exception):
 
 
 class Stopped(BaseException):
-    """What `report` raises to end a trial early. It is no `Exception`, so `except Exception` lets it pass.
+    """What `report` raises to end a trial early. As a `BaseException`, it passes `except Exception`.
 
     Catch it to tell a tracker that the run was stopped and did not fail. The trial stays stopped whatever follows.
     """

@@ -103,9 +103,8 @@ def propose(
     if not beside:
         return ledger.consult(lambda search: search.propose(count, fixed or None, remaining, shared))
     trials = ledger.history.trials
-    search = declaration.new_search(
-        ledger.history.earlier.values()
-    )  # the study's own must not see trials that may never start
+    # The study's own search must not see trials that may never start.
+    search = declaration.new_search(ledger.history.earlier.values())
     search.observe([*trials, *(Trial(n, each, each, origin="enqueued") for n, each in enumerate(beside, len(trials)))])
     with numpy_defaults():
         return search.propose(count, fixed or None, remaining, shared)

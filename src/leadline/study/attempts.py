@@ -72,7 +72,7 @@ class Attempts:
         """A point to which the search has come back by itself needs no retry."""
         self.waiting = {number: other for number, other in self.waiting.items() if other != point}
 
-    def to_feasible(self, number: int) -> None:
+    def settle(self, number: int) -> None:
         """The trial has ended for good."""
         self.interrupted.discard(number)
         self.waiting.pop(number, None)

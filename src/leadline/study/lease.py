@@ -10,12 +10,13 @@ from time import monotonic, time
 from typing import Any
 
 from leadline.errors import SpaceExhausted
-from leadline.running import messages, outages
+from leadline.running import messages
 from leadline.running.protocol import Budget, Tally
 from leadline.search import Remaining, Search
-from leadline.storage.events import AbandonEvent, BudgetEvent, EnqueueEvent, Entry, Event, ResultEvent
+from leadline.storage.events import AbandonEvent, BudgetEvent, Entry, Event, ResultEvent
 from leadline.study import asking, changes
 from leadline.study.ledger import Ledger
+from leadline.study.outages import check_for_outage
 from leadline.study.state import StudyState
 from leadline.trial import Trial
 
@@ -125,7 +126,7 @@ class StudyLease:
             if calls <= 0 or cost <= 0:
                 return ()
             opening = [] if self._has_started else [self._budget_event(budget)]
-            for old in (history.trials[number] for number in history.retries):
+            for old in (history.trials[number] for number in history.attempts.waiting):
                 if all(old.point.get(name, value) == value for name, value in self._fixed.items()):
                     return [*opening, asking.retry_event(history, old, self._id)]
             return [*opening, *request.starts(history, Remaining(calls=calls, cost=cost, confirm=budget.confirm))]
@@ -173,33 +174,6 @@ class StudyLease:
                     if seed == trial.seed:
                         self.tell(trial, result, seconds=seconds, worker=worker)
                         file.unlink(missing_ok=True)
-
-
-def check_for_outage(ledger: Ledger, calls_left: float | None = None) -> bool:
-    """Abandons the failed trials that an outage explains, or enqueues a point that would show one.
-
-    Args:
-        ledger: The study.
-        calls_left: What remains of a run's budget. None outside a run.
-
-    Returns:
-        Whether it did either.
-    """
-
-    def decide(history: StudyState) -> Entry:
-        excused, probe = outages.diagnose(
-            history.trials,
-            lambda: ledger.consult(lambda search: search.history.unit),
-            list(history.queue.values()),
-            calls_left,
-        )
-        if excused:
-            return [AbandonEvent(time(), trial.number, f"{outages.REASON_PREFIX}{trial.reason}") for trial in excused]
-        return [] if probe is None else [EnqueueEvent(time(), dict(probe))]
-
-    with ledger.lock:
-        history = ledger.current()
-        return history.calls > history.successes > 0 and bool(decide(history)) and bool(ledger.commit(decide))
 
 
 def _calls_left(history: StudyState, budget: Budget) -> float:

@@ -50,7 +50,9 @@ class GoalOptions(TypedDict, total=False):
     """The keywords of `Goal.declare`."""
 
     minimize: Annotated[Names, Option('The name of a result, or a list of names. With no objective, it is "value".')]
-    maximize: Annotated[Names, Option('Likewise; "value" maximizes a bare number. Both may be given.')]
+    maximize: Annotated[
+        Names, Option('The name of a result, or a list; "value" stands for a bare number. It combines with `minimize`.')
+    ]
     match: Annotated[
         Mapping[str, float | Sequence[float]] | None,
         Option('Objectives that should be near a value or inside a window: {"pH": 7.4, "size": (70, 90)}.'),
@@ -62,7 +64,9 @@ class GoalOptions(TypedDict, total=False):
             " too high)."
         ),
     ]
-    weights: Annotated[Mapping[str, float] | None, Option("Of the results in `desirability`. The default is 1 each.")]
+    weights: Annotated[
+        Mapping[str, float] | None, Option("The weight of each result in `desirability`. The default is 1.")
+    ]
     computed: Annotated[
         Mapping[str, str] | None, Option('Results worked out from results and parameters: {"output": "rate * hours"}.')
     ]
@@ -90,7 +94,7 @@ class SearchOptions(TypedDict, total=False):
     ]
     maximizer: Annotated[
         Literal["auto", "gradient", "random", "evolution"] | Part,
-        Option('Of the acquisition: "auto", "gradient", "random", "evolution", or an object.', "auto"),
+        Option('How the acquisition is maximized: "auto", "gradient", "random", "evolution", or an object.', "auto"),
     ]
     trust_region: Annotated[Switch, Option("Whether to search only around the best point.", "auto")]
     n_initial: Annotated[int | None, Option("How many trials come from the initial design.")]
@@ -117,8 +121,8 @@ class StudyOptions(GoalOptions, SearchOptions, total=False):
     learn_from: Annotated[
         Any,
         Option(
-            "Earlier results that guide the search, but are no trials: a `Study`, a storage, a CSV or Excel file, a"
-            " data frame, or a list of those."
+            "Earlier results that guide the search without becoming trials: a `Study`, a storage, a CSV or Excel file,"
+            " a data frame, or a list of those."
         ),
     ]
     words: Annotated[
@@ -129,7 +133,7 @@ class StudyOptions(GoalOptions, SearchOptions, total=False):
         Location | None,
         Option("A SQLite file, a folder whose path ends in a slash, or a PostgreSQL URL. None is memory."),
     ]
-    name: Annotated[str | None, Option("Which study of that storage.")]
+    name: Annotated[str | None, Option("The study's name, where a storage holds several.")]
     accept_changes: Annotated[
         bool,
         Option(
@@ -147,13 +151,13 @@ class LoopOptions(TypedDict, total=False):
     """The keywords of `Study.optimize` but `n_calls`, which it also takes by position."""
 
     max_seconds: Annotated[float | None, Option("No trial starts later than this into the call. Running ones finish.")]
-    max_cost: Annotated[float | None, Option("The study's total, in the units of its `cost`.")]
+    max_cost: Annotated[float | None, Option("The study's total budget, in the units of its `cost`.")]
     target: Annotated[
         float | Mapping[str, float] | None,
         Option("End once the best result is this good. With several objectives, a dict that one trial must meet."),
     ]
     stop_when_converged: Annotated[bool, Option("End once the model expects no more improvement.", False)]
-    confirm: Annotated[int, Option("How many of the last calls measure the best points again.", 0)]
+    confirm: Annotated[int, Option("How many of the last trials repeat the best points, to average out noise.", 0)]
     fixed: Annotated[Mapping[str, Any] | None, Option("Values that some parameters have in every trial of this run.")]
     workers: Annotated[
         int | None,
@@ -169,7 +173,9 @@ class LoopOptions(TypedDict, total=False):
         Any, Option('A Dask client, "ray", a `leadline.running.Ray`, or a `concurrent.futures.Executor`.')
     ]
     trial_seconds: Annotated[float | None, Option("Past this, a trial's process tree is killed and the trial fails.")]
-    trial_memory: Annotated[str | float | None, Option('Likewise for its RAM, such as "8GB".')]
+    trial_memory: Annotated[
+        str | float | None, Option('Past this much RAM, such as "8GB", a trial is killed and fails.')
+    ]
     callbacks: Annotated[
         Iterable[Callback] | Callback,
         Option("Each is called as `callback(study, trial)` after a trial ends. Returning True ends the run.", ()),

@@ -14,8 +14,9 @@ from leadline.running.progress import progress_bar
 from leadline.running.protocol import Budget, Tally
 from leadline.search import Search
 from leadline.space import Space
-from leadline.study.lease import StudyLease, check_for_outage
+from leadline.study.lease import StudyLease
 from leadline.study.ledger import Ledger
+from leadline.study.outages import check_for_outage
 from leadline.trial import Point, Trial
 
 MESSAGES: dict[Ending, str] = {
@@ -152,7 +153,7 @@ def _why_no_incumbent(ledger: Ledger) -> str:
         constraints = " and ".join(repr(each.text) for each in ledger.declaration.goal.constraints)
         return f"None feasible: no trial meets {constraints}."
     level = " at the full level" if ledger.declaration.space.fidelity else ""
-    return f"No feasible trial lies inside today's space{level}."
+    return f"No feasible trial lies inside the current space{level}."
 
 
 def _failure(ledger: Ledger, loop: Loop, message: str, rerun: str) -> RunFailed:
@@ -161,7 +162,7 @@ def _failure(ledger: Ledger, loop: Loop, message: str, rerun: str) -> RunFailed:
     else:
         last = next(trial for trial in reversed(ledger.sync().trials) if trial.state == "failed")
         number, reason = last.number, str(last.reason)
-    error = RunFailed(f"{message} The last reason (trial {number}): {reason}\nMend that, and run again {rerun}.")
+    error = RunFailed(f"{message} The last reason (trial {number}): {reason}\nFix that, and run again {rerun}.")
     if loop.last_miss and loop.last_miss.trace:
         error.add_note(f"\n{loop.last_miss.trace}")
     return error

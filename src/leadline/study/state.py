@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from leadline.errors import LeadlineError
-from leadline.plain import thaw
+from leadline.plain import thaw_point
 from leadline.search import Goal
 from leadline.space import Choice, Parameter, Space
 from leadline.storage.events import (
@@ -30,15 +30,9 @@ from leadline.storage.events import (
     StopEvent,
 )
 from leadline.study.attempts import Attempts
-from leadline.trial import CurvePoint, FrozenDict, GrowingCurve, Point, State, Trial
+from leadline.trial import CurvePoint, FrozenDict, GrowingCurve, Point, State, Trial, teach_yaml
 
 NOTHING: Mapping[str, Any] = FrozenDict()
-
-with suppress(ImportError):  # PyYAML takes no subclass of dict, such as `trial.params`, unless it is told to
-    import yaml
-
-    for dumper in (yaml.SafeDumper, yaml.Dumper):
-        dumper.yaml_representers[FrozenDict] = dumper.represent_dict
 
 
 class StudyState:
@@ -65,6 +59,7 @@ class StudyState:
     """
 
     def __init__(self, space: Space, goal: Goal, folder: Path) -> None:
+        teach_yaml()
         self.space, self.goal, self._folder = space, goal, folder
         self.declared: DeclareEvent
         self.created: DeclareEvent
@@ -87,11 +82,6 @@ class StudyState:
         self._objective = goal.objectives[0] if len(goal.objectives) == 1 else None
         self._needs_seconds = "seconds" in goal.measured
         self._derives = goal.measured != goal.results
-
-    @property
-    def retries(self) -> list[int]:
-        """The interrupted trials whose point waits for another try, oldest first."""
-        return list(self.attempts.waiting)
 
     def is_open(self, trial: Trial) -> bool:
         """Whether its result may still arrive."""
@@ -121,7 +111,7 @@ class StudyState:
             case AbandonEvent():
                 self._abandon(event)
             case EnqueueEvent():
-                self.queue[self._tickets] = _thawed(event.point)
+                self.queue[self._tickets] = thaw_point(event.point)
                 self._tickets += 1
             case NoteEvent():
                 old = self.trials[event.trial]
@@ -147,7 +137,7 @@ class StudyState:
 
     def _place(self, stored: Mapping[str, Any]) -> tuple[Mapping[str, Any], Mapping[str, Any], bool]:
         """A stored point as today's `params`, `point` and `outside`."""
-        values = _thawed(stored)
+        values = thaw_point(stored)
         for name in self._retyped & values.keys():
             with suppress(LeadlineError):  # such as 0.5 for an Int, which stays as it is and lies outside
                 values[name] = self.space.parameters[name].check(values[name], name)
@@ -250,7 +240,7 @@ class StudyState:
         self._update(new)
         self.leased.pop(new.number, None)
         self.last_heard.pop(new.number, None)
-        self.attempts.to_feasible(new.number)
+        self.attempts.settle(new.number)
         self.result_names.update(new.metrics)
         if new.origin != "added":
             self.calls += (new.state != "abandoned") - (old.state not in ("pending", "abandoned"))
@@ -282,7 +272,3 @@ def _kind(parameter: Parameter) -> str:
 
 def _merged(old: Mapping[str, Any], new: Mapping[str, Any]) -> Mapping[str, Any]:
     return FrozenDict({**old, **new}) if new else old
-
-
-def _thawed(point: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: thaw(value) if type(value) is list else value for name, value in point.items()}

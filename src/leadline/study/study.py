@@ -5,18 +5,15 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
-from leadline.analysis.explanation import Prediction, predict
-from leadline.analysis.outlook import Outlook, outlook
 from leadline.errors import InvalidValue
 from leadline.search import Goal, Recommendation, Replicates, Search
 from leadline.space import Space
 from leadline.storage import Location, open_log, study_names
-from leadline.study import asking, changes, columns, rows
+from leadline.study import asking, changes, columns
 from leadline.study.activity import Activity, activity
 from leadline.study.declaration import Declaration
 from leadline.study.earlier import EarlierSummary, news
 from leadline.study.learn_from import read_learn_from
-from leadline.study.lease import check_for_outage
 from leadline.study.ledger import Ledger, find_trial
 from leadline.study.options import (
     LoopOptions,
@@ -29,12 +26,15 @@ from leadline.study.options import (
     takes,
     with_defaults,
 )
+from leadline.study.outages import check_for_outage
 from leadline.trial import Trial
 from leadline.validation import flag, whole_number
 
 if TYPE_CHECKING:
     import pandas
 
+    from leadline.analysis.explanation import Prediction
+    from leadline.analysis.outlook import Outlook
     from leadline.running.plan import Plan
     from leadline.tables import Row
 
@@ -78,7 +78,7 @@ class Study:
         your own as "auto".
 
         Args:
-            storage: The path of a SQLite file, or a PostgreSQL URL.
+            storage: A SQLite file, a folder or a PostgreSQL URL.
             name: Needed where the storage holds several studies.
             read_only: Refuse every change. Such a study still follows what others write.
         """
@@ -90,7 +90,7 @@ class Study:
 
     @staticmethod
     def names(storage: Location) -> list[str]:
-        """The names of the studies in a file or database, sorted."""
+        """The names of the studies in a storage, sorted."""
         return study_names(storage)
 
     @property
@@ -120,7 +120,7 @@ class Study:
 
     @property
     def source(self) -> dict[str, Any] | None:
-        """What the results come from, as `record_source` last had it."""
+        """What `record_source` last stored."""
         return copy.deepcopy(self._ledger.sync().source)
 
     def record_source(
@@ -180,7 +180,7 @@ class Study:
         return self._start(count, fixed, asking.checked_shared(self.space, shared))
 
     def tell(self, trial: Trial | int, result: Any, params: Params | None = None) -> Trial:
-        """Records a trial's result. When this returns, the result is on disk. Telling it again changes nothing.
+        """Records a trial's result. A stored study has it on disk when this returns. Telling it again changes nothing.
 
         Args:
             trial: A `Trial` or its number.
@@ -196,11 +196,11 @@ class Study:
         return changes.report(self._ledger, trial, result, step)
 
     def fail(self, trial: Trial | int, reason: object = "no reason was given") -> Trial:
-        """Ends a trial whose point is to blame (a crash, out of memory). The search learns to avoid its region."""
+        """Marks a trial as failed because of its parameters, as by divergence. The search avoids similar points."""
         return changes.fail(self._ledger, trial, reason)
 
     def abandon(self, trial: Trial | int, reason: object = "abandoned by hand") -> Trial:
-        """Drops a trial whose point is not to blame, or whose result was wrong. Nothing is learned or spent."""
+        """Discards a trial that went wrong through no fault of its parameters. It is not modelled or counted."""
         return changes.abandon(self._ledger, trial, reason)
 
     def amend(self, trial: Trial | int, result: Any, params: Params | None = None) -> Trial:
@@ -245,10 +245,12 @@ class Study:
 
     def add_rows(self, new_rows: Iterable["Row"], *, replace: bool | None = None) -> list[Trial]:
         """`add_table` for rows as `leadline.tables.read_results` gives them."""
+        from leadline.study.rows import events_for_rows
+
         ledger, listed = self._ledger, list(new_rows)
         replace = None if replace is None else flag(replace, "replace")
         with ledger.lock:
-            entry = ledger.commit(lambda history: rows.events_for_rows(history, listed, self.seed, replace))
+            entry = ledger.commit(lambda history: events_for_rows(history, listed, self.seed, replace))
             return ledger.history_since(len(ledger.history.changed) - len(entry))
 
     def enqueue(self, params: Params) -> None:
@@ -270,10 +272,10 @@ class Study:
         """What has changed, in time proportional to that alone.
 
         Args:
-            since: The mark that an earlier call gave, in this or another process. 0 gives every trial.
+            since: The cursor that an earlier call gave, in this or another process. 0 gives every trial.
 
         Returns:
-            The mark for the next call, and the new or changed trials, by number.
+            The cursor for the next call, and the new or changed trials, by number.
         """
         ledger = self._ledger
         with ledger.lock:
@@ -281,15 +283,15 @@ class Study:
 
     @property
     def best(self) -> Trial | None:
-        """The best trial that is complete, feasible, inside today's space and at full fidelity.
+        """The best trial that is complete, feasible, inside the current space and at full fidelity.
 
-        A point that was measured several times is judged by its mean, and its most typical trial stands for it.
+        A point that was measured several times is judged by its mean, and the trial nearest to that is returned.
         """
         return self._ledger.answer(Search.best)
 
     @property
     def pareto_front(self) -> list[Trial]:
-        """The trials that no other beats, under the same rule as `best`."""
+        """The trials that no other trial dominates, under the same rule as `best`."""
         return self._ledger.answer(Search.pareto_front)
 
     def recommend(self) -> Recommendation | None:
@@ -304,13 +306,15 @@ class Study:
         """Whether a trial's results meet the constraints on results."""
         return self._ledger.consult(lambda search: search.is_feasible(trial))
 
-    def predict(self, params: Any, metric: str | None = None) -> Prediction:
+    def predict(self, params: Any, metric: str | None = None) -> "Prediction":
         """The model's `.mean` and `.std`, in your units.
 
         Args:
             params: One point, which gives floats; or a list or data frame of points, which gives arrays.
             metric: Which result, where there are several.
         """
+        from leadline.analysis.explanation import Prediction, predict
+
         if hasattr(params, "columns"):  # a data frame, which may hold results and notes too
             params = params.filter(list(self.space.parameters)).to_dict("records")
         several = _are_several(params)
@@ -324,8 +328,10 @@ class Study:
 
         return self._ledger.answer(lambda search: importance(search, metric))
 
-    def outlook(self, n: int = 10) -> Outlook:
+    def outlook(self, n: int = 10) -> "Outlook":
         """The `.chance` that `n` more trials beat the best by more than the noise, and their expected `.gain`."""
+        from leadline.analysis.outlook import outlook
+
         return self._ledger.answer(lambda search: outlook(search, n))
 
     @property
@@ -340,7 +346,7 @@ class Study:
 
     @contextmanager
     def search(self) -> Iterator[Search]:
-        """Lends the search, up to date with every trial, for plots and the like. Other threads wait meanwhile."""
+        """Gives the internal `Search` object, up to date, while holding the study's lock."""
         with self._ledger.lock:
             self._ledger.sync()
             with self._ledger.searching() as search:

@@ -153,9 +153,8 @@ class Mirror:
         space, fixed = self._search.space, {}
         parents = {parent for condition in space.conditions.values() for parent in condition}
         for name, parameter in space.parameters.items():
-            due = (
-                name in parents or self._search.history.position < DEFAULTS.n_initial
-            )  # the start takes categories in turn
+            # The initial design takes categories in turn.
+            due = name in parents or self._search.history.position < DEFAULTS.n_initial
             if due and isinstance(parameter, Choice) and not parameter.ordered and not parameter.when:
                 seen = self.learned.parameters[name]
                 reachable = {seen.distribution.to_internal_repr(choice) for choice in seen.distribution.choices}

@@ -82,9 +82,7 @@ class OutputParser:
                 text = _last_match(pattern, stdout) or _last_match(pattern, stderr)
                 if text is not None:
                     read[name] = _number(name, text)
-                elif self._curve_stream or name not in (
-                    self._last_point or ()
-                ):  # unless a retry had nothing left to do
+                elif self._curve_stream or name not in (self._last_point or ()):  # a retry may have had nothing to do
                     raise Fail(f"nothing in the output matches read.{name} = '{pattern.pattern}'")
         final = self._final.get("stdout", self._final.get("stderr"))
         adds_to_curve = self._last_point and isinstance(final, dict) and final.keys().isdisjoint(self._objectives)

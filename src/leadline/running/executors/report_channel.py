@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from leadline.running.messages import Message, Response, Send, dumps, loads
 
-MAX_MESSAGE_BYTES = 1 << 20  # bytes
+MAX_MESSAGE_BYTES = 1 << 20
 CONNECT_TIMEOUT = 30.0  # seconds for a connection, or for a caller to send its line
 LOOPBACK = "127.0.0.1"
 
@@ -40,9 +40,8 @@ class ReportClient(NamedTuple):
             connection.sendall(line)
             connection.settimeout(None)  # the runner may be busy
             connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-            return Response(
-                *_unseal(self.key + line, stream.readline(MAX_MESSAGE_BYTES))
-            )  # valid for this message alone
+            key = self.key + line  # so that the answer is valid for this message alone
+            return Response(*_unseal(key, stream.readline(MAX_MESSAGE_BYTES)))
 
     def is_wanted(self) -> bool:
         return True

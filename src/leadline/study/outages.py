@@ -8,12 +8,15 @@ keep failing, the last point that succeeded is.
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from time import time
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from leadline.arrays import Array
+from leadline.storage.events import AbandonEvent, EnqueueEvent, Entry
+from leadline.study.ledger import Ledger
+from leadline.study.state import StudyState
 from leadline.trial import Point, Trial
 
 REASON_PREFIX = "outage: "  # begins the reason of a failure that has been put down to one
@@ -44,7 +47,34 @@ class Diagnosis(NamedTuple):
     probe: Point | None
 
 
-def diagnose(
+def check_for_outage(ledger: Ledger, calls_left: float | None = None) -> bool:
+    """Abandons the failed trials that an outage explains, or enqueues a point that would show one.
+
+    Args:
+        ledger: The study.
+        calls_left: What remains of a run's budget. None outside a run.
+
+    Returns:
+        Whether it did either.
+    """
+
+    def decide(history: StudyState) -> Entry:
+        excused, probe = _diagnose(
+            history.trials,
+            lambda: ledger.consult(lambda search: search.history.unit),
+            list(history.queue.values()),
+            calls_left,
+        )
+        if excused:
+            return [AbandonEvent(time(), trial.number, f"{REASON_PREFIX}{trial.reason}") for trial in excused]
+        return [] if probe is None else [EnqueueEvent(time(), dict(probe))]
+
+    with ledger.lock:
+        history = ledger.current()
+        return history.calls > history.successes > 0 and bool(decide(history)) and bool(ledger.commit(decide))
+
+
+def _diagnose(
     trials: Sequence[Trial], unit: Callable[[], Array], queued: Sequence[Point], calls_left: float | None
 ) -> Diagnosis:
     """Looks at the recent streaks of failures.
@@ -132,6 +162,8 @@ def _probe(
 
 def _surprises(streak: Streak, trials: Sequence[Trial], unit: Array) -> list[Trial]:
     """The streak's failures whose nearest trial outside it succeeded. The nearest to a success comes first."""
+    from scipy.spatial.distance import cdist  # slow to import
+
     during = {trial.number for trial in streak.failures}
     others = [trial for trial in trials if trial.number not in during and (_succeeded(trial) or _failed(trial))]
     proposed = [trial for trial in streak.failures if trial.origin == "proposed"]
