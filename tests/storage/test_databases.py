@@ -3,6 +3,7 @@
 import os
 import pickle
 import shutil
+import socket
 import sqlite3
 import threading
 import time
@@ -257,6 +258,52 @@ def test_opening_a_study_that_another_host_is_writing_rolls_nothing_back(path):
     with pytest.raises(StorageError, match=r"node17.*runs/"):
         make(path)
     assert {each: each.read_bytes() for each in path.parent.iterdir()} == files
+
+
+@contextmanager
+def on_host(name):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(socket, "gethostname", lambda: name)
+        yield
+
+
+def test_two_hosts_cannot_ask_and_tell_on_one_file_at_once_but_can_in_turn(path):
+    here = make(path)
+    with on_host("node17"):
+        trial = make(path).ask()
+    stored = path.read_bytes()
+    for write in (here.ask, lambda: here.add({"x": 0}, 1.0), lambda: here.optimize(lambda _: 0, n_calls=2)):
+        with pytest.raises(ll.LeadlineError, match=r"ask and tell on the host 'node17'.*runs/.*PostgreSQL"):
+            write()
+    with pytest.raises(StorageError, match=r"0\.75"):
+        here.tell(trial, 0.75)
+    assert (ll.Study.load(path).trials, path.read_bytes()) == ([trial], stored)
+
+    execute(path, "UPDATE leadline_leases SET renewed = renewed - 31")
+    assert here.tell(trial, 0.75).value == 0.75
+    with on_host("node17"), pytest.raises(StorageError, match="in use by ask and tell"):
+        make(path).ask()
+
+
+@pytest.mark.parametrize("carry", [shutil.copy, shutil.move])
+@pytest.mark.parametrize("to", ["other.db", "laptop/runs.db"])
+def test_a_file_that_is_copied_or_moved_is_free_of_the_hosts_that_use_it(path, carry, to):
+    (path.parent / "laptop").mkdir()
+    with on_host("node17"):
+        study = make(path)
+        trial = study.ask()
+        study._ledger.log.renew("a run")
+    assert make(carry(path, path.parent / to)).tell(trial, 1.0).value == 1
+
+
+def test_another_host_goes_on_at_once_after_a_declaration_or_a_run(path):
+    with on_host("login"):
+        make(path).enqueue({"x": 0.5})
+    with on_host("node17"):
+        study = make(path)
+        study.add({"x": 0}, 1.0)
+        study.optimize(lambda params: params["x"], n_calls=2)
+    assert make(path).ask().number == 3
 
 
 def test_a_run_that_ends_on_a_lock_waits_for_it_only_once(path, monkeypatch):

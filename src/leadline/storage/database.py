@@ -70,6 +70,10 @@ class Database(ABC):
     def recover(self) -> None:
         """Undoes what a killed writer has left half done."""
 
+    def file_identity(self) -> str:
+        """The same on each host that shares its file, and another for a copied or moved one. Empty if not known."""
+        return ""
+
     def close(self) -> None:
         with self._lock:
             if self._closer is not None:

@@ -1,4 +1,4 @@
-"""The events of a study's log, and their form as JSON. docs/storage.md describes the same format for readers.
+"""The events of a study's log, and their form as JSON. docs/storage-internals.md describes the same format for readers.
 
 Stored studies must open in every later release: add optional fields freely, and never change what one means.
 """

@@ -10,7 +10,7 @@ from time import monotonic
 from leadline.errors import StorageError
 from leadline.storage import runners
 from leadline.storage.database import Database
-from leadline.storage.events import FORMAT, Entry, decode, encode
+from leadline.storage.events import FORMAT, Entry, ReportEvent, ResultEvent, StartEvent, decode, encode
 from leadline.storage.log import require_known_format, require_write_access, unreadable
 from leadline.storage.runners import Holder, LeaseWatch, Renewal
 from leadline.storage.trial_folders import dated, folder_name, set_aside
@@ -33,6 +33,7 @@ APPEND = (
 )
 PAGE = 2_000  # entries to a read, which then holds SQLite's lock for about a millisecond
 SECONDS_BETWEEN_HOST_CHECKS = 5.0
+NO_STUDY = ""  # that of the lease by which a host holds a SQLite file while it asks and tells by hand
 
 
 class SqlStorage:
@@ -66,7 +67,7 @@ class SqlLog:
         self._database = database
         self._leases: set[str] = set()
         self._watch = LeaseWatch(database.patience)
-        self._host_checked = -math.inf
+        self._held_by_hand = -math.inf
         self._format_recorded = False
         self._created: float | None = None
         self.name = name
@@ -102,7 +103,7 @@ class SqlLog:
 
     def append(self, offset: int, entry: Entry) -> bool:
         database, text = self._database, encode(entry)
-        self._prepare_to_append(offset)
+        self._prepare_to_append(offset, entry)
         lost_before = database.connections_lost
         if database.run(APPEND, self.name, offset, text, offset, self.name, offset - 1).changed:
             return True
@@ -111,30 +112,24 @@ class SqlLog:
         return reconnected and database.run(READ, self.name, offset, offset + 1).rows == [(offset, text)]
 
     def renew(self, lease: str) -> None:
-        database, me = self._database, Holder.this_process()
-        require_write_access(self, database.access)
-        if new := lease not in self._leases:
-            _refuse_other_hosts(database)
+        require_write_access(self, self._database.access)
+        if lease in self._leases:
+            _write_lease(self._database, lease, self.name, limit=self.lease_seconds / 4)
+        else:
             runners.held.add(lease)
-        database.run(
-            f"INSERT INTO leadline_leases (lease, study, host, pid_space, pid, renewed) VALUES (?, ?, ?, ?, ?,"
-            f" {database.now}) ON CONFLICT (lease) DO UPDATE SET renewed = excluded.renewed, host = excluded.host",
-            lease, self.name, me.host, f"{me.pid_space}|{me.started}", me.pid,
-            limit=None if new else self.lease_seconds / 4,
-        )  # fmt: skip
-        if new:
             try:
-                _refuse_other_hosts(database)  # again, for a runner that started there at the same moment
+                _take_lease(self._database, lease, self.name)
             except StorageError:
-                self.release(lease)
+                runners.held.discard(lease)
                 raise
             self._leases.add(lease)
 
     def release(self, lease: str) -> None:
+        """The end of a run also frees the file for another host, such as that of the next job."""
         self._leases.discard(lease)
         runners.held.discard(lease)
-        with suppress(StorageError):  # a row left behind expires, and this must not hide the error that ended a run
-            self._database.run("DELETE FROM leadline_leases WHERE lease = ?", lease, limit=self.lease_seconds / 4)
+        self._held_by_hand = -math.inf
+        _delete_leases(self._database, lease)
 
     def live_leases(self) -> Collection[str]:
         return self._watch.glance(self._renewals())
@@ -154,12 +149,16 @@ class SqlLog:
         except (ValueError, TypeError, RecursionError) as error:
             raise unreadable(self, start, error) from error
 
-    def _prepare_to_append(self, offset: int) -> None:
+    def _prepare_to_append(self, offset: int, entry: Entry) -> None:
         database = self._database
         require_write_access(self, database.access)
-        if not self._leases and monotonic() - self._host_checked > SECONDS_BETWEEN_HOST_CHECKS:
-            _refuse_other_hosts(database)
-            self._host_checked = monotonic()
+        is_held = self._leases or monotonic() - self._held_by_hand < SECONDS_BETWEEN_HOST_CHECKS
+        if not (database.serves_many_hosts or is_held):
+            if any(isinstance(event, StartEvent | ReportEvent | ResultEvent) for event in entry):
+                _take_lease(database, _hand_lease(), NO_STUDY)
+                self._held_by_hand = monotonic()
+            else:  # a study may be declared on a login node, and run on another at once
+                _refuse_other_hosts(database)
         if not self._format_recorded and _stored_format(database) < FORMAT:
             database.run(RECORD_FORMAT)  # so that an older release says what it needs, and misreads nothing
         self._format_recorded = True
@@ -169,8 +168,8 @@ class SqlLog:
     def _renewals(self) -> dict[str, Renewal]:
         database, renewals = self._database, {}
         query = f"SELECT lease, host, pid_space, pid, renewed, {database.now} FROM leadline_leases WHERE study = ?"
-        for lease, host, space_and_start, pid, renewed, now in database.run(query, self.name).rows:
-            pid_space, _, started = space_and_start.partition("|")  # format 1 has no start
+        for lease, host, details, pid, renewed, now in database.run(query, self.name).rows:
+            pid_space, started, _ = _split_details(details)
             renewals[lease] = Renewal(Holder(host, pid_space, pid, float(started or "nan")), renewed, now - renewed)
         return renewals
 
@@ -184,23 +183,64 @@ def _stored_format(database: Database) -> int:
     return int(version)
 
 
-def _other_hosts(database: Database) -> list[tuple[str, float]]:
+def _hand_lease() -> str:
+    return f"by hand on {socket.gethostname()}"
+
+
+def _take_lease(database: Database, lease: str, study: str) -> None:
+    _refuse_other_hosts(database)
+    _write_lease(database, lease, study)
+    try:
+        _refuse_other_hosts(database)  # again, for one that began at the same moment
+    except StorageError:
+        _delete_leases(database, lease)
+        raise
+
+
+def _write_lease(database: Database, lease: str, study: str, limit: float | None = None) -> None:
+    me = Holder.this_process()
+    database.run(
+        f"INSERT INTO leadline_leases (lease, study, host, pid_space, pid, renewed) VALUES (?, ?, ?, ?, ?,"
+        f" {database.now}) ON CONFLICT (lease) DO UPDATE"
+        " SET renewed = excluded.renewed, host = excluded.host, pid_space = excluded.pid_space",
+        lease, study, me.host, f"{me.pid_space}|{me.started}|{database.file_identity()}", me.pid, limit=limit,
+    )  # fmt: skip
+
+
+def _split_details(details: str) -> list[str]:
+    """The holder's pid space and start, and the file in which it took the lease. Format 1 has only the first."""
+    return f"{details}||".split("|")[:3]
+
+
+def _delete_leases(database: Database, lease: str) -> None:
+    """The given one, and that which this host holds by hand."""
+    with suppress(StorageError):  # a row left behind expires, and this must not hide the error that ended a run
+        statement = "DELETE FROM leadline_leases WHERE lease IN (?, ?)"
+        database.run(statement, lease, _hand_lease(), limit=runners.LEASE_SECONDS / 4)
+
+
+def _other_hosts(database: Database) -> list[tuple[str, str, float]]:
     """SQLite relies on file locks, which shared disks do not reliably pass from host to host.
 
     Returns:
-        The hosts whose runners rule out a write from this one, each with the seconds since it was heard of.
+        The leases that rule out a write from this host: the study, the host, and the seconds since it was heard of.
     """
     if database.serves_many_hosts:
         return []
-    query = f"SELECT host, {database.now} - renewed FROM leadline_leases WHERE host <> ?"
-    return [(host, age) for host, age in database.run(query, socket.gethostname()).rows if age < runners.LEASE_SECONDS]
+    query = f"SELECT study, host, {database.now} - renewed, pid_space FROM leadline_leases WHERE host <> ?"
+    return [
+        (study, host, age)
+        for study, host, age, details in database.run(query, socket.gethostname()).rows
+        if age < runners.LEASE_SECONDS and _split_details(details)[2] in ("", database.file_identity())
+    ]
 
 
 def _refuse_other_hosts(database: Database) -> None:
-    for host, age in _other_hosts(database):
+    for study, host, age in _other_hosts(database):
+        user, ended = ("ask and tell", "that host has finished") if study == NO_STUDY else ("a runner", "it was killed")
         raise StorageError(
-            f"{database.location} is in use by a runner on the host {host!r}, and this is {socket.gethostname()!r}."
+            f"{database.location} is in use by {user} on the host {host!r}, and this is {socket.gethostname()!r}."
             " Writing to one SQLite file from two hosts can corrupt it. For many machines, use a folder on the shared"
             " disk (storage='runs/'), PostgreSQL (storage='postgresql://...'), or one runner with a Dask client as its"
-            f" executor=. If that runner was just killed, try again in {math.ceil(runners.LEASE_SECONDS - age)} s."
+            f" executor=. If {ended}, try again in {math.ceil(runners.LEASE_SECONDS - age)} s."
         )

@@ -9,6 +9,7 @@ import sqlite3
 import threading
 from collections.abc import Sequence
 from pathlib import Path
+from zlib import crc32
 
 from leadline.errors import StorageError
 from leadline.storage.database import READER_PATIENCE_SECONDS, Database, Reply, Trouble, is_query
@@ -60,6 +61,12 @@ class SQLite(Database):
     def recover(self) -> None:
         if journal_of(self._path).exists():
             self.run("PRAGMA schema_version")  # any read through the connection that may write
+
+    def file_identity(self) -> str:
+        try:  # inodes, as hosts may mount one disk at different paths
+            return f"{self._path.stat().st_ino} {self._path.parent.stat().st_ino} {crc32(os.fsencode(self._path.name))}"
+        except OSError:
+            return ""
 
     def close(self) -> None:
         super().close()

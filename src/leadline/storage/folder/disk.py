@@ -1,4 +1,4 @@
-"""The few steps that NFS, Lustre and GPFS all do atomically. docs/storage.md has the sources.
+"""The few steps that NFS, Lustre and GPFS all do atomically. docs/storage-internals.md has the sources.
 
 On such a disk, "there is no such file" may come from a cache, and a step that reports an error may have been done.
 """
