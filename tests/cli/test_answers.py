@@ -47,6 +47,31 @@ def test_every_answer_names_the_row_and_the_users_id(leadline, write):
     assert leadline("export", "study.toml", "runs.csv").rows[12]["source_id"] == "E13"
 
 
+def test_a_suspected_typo_is_not_shown_as_the_best(leadline, write):
+    write("runs.csv", SHEET.replace("E3,30,KOH,40.0", "E3,30,KOH,400"))
+    out = leadline("show", "study.toml", "runs.csv").out
+    assert "Check cell D4" in out and out.count("400") == 1
+    assert "Best, leaving out row 4 (Entry E3): row 14 (Entry E13), yield = 90" in out
+
+    write("study.toml", 'maximize = ["yield", "purity"]' + SPACE)
+    out = leadline("show", "study.toml", "runs.csv").out
+    assert "6 on the Pareto front, leaving out row 4 (Entry E3):" in out and out.count("400") == 1
+
+
+def test_a_typo_that_is_no_good_result_leaves_the_best_as_it_is(leadline, write):
+    write("runs.csv", SHEET.replace("E3,30,KOH,40.0", "E3,30,KOH,-400"))
+    out = leadline("show", "study.toml", "runs.csv").out
+    assert "Check cell D4" in out and "Best: row 14" in out
+
+
+def test_best_warns_of_a_typo_that_was_told(leadline):
+    study = ll.Study({"T": ll.Float(20, 120)}, maximize="yield", storage="told.db")
+    for heat in range(20, 121, 5):
+        study.add({"T": heat}, true_yield(heat, "KOH") * (10 if heat == 30 else 1))
+    ran = leadline("best", "told.db")
+    assert ran.json == {"T": 80} and "Check trial 2: yield = 400" in ran.err
+
+
 def test_show_says_when_more_runs_are_unlikely_to_help(leadline, write):
     write("study.toml", GOAL + SPACE.replace("high = 120", "high = 120, step = 10"))  # every point has been run
     assert "unlikely to help" in leadline("show", "study.toml", "runs.csv").out

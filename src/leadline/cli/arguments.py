@@ -20,14 +20,14 @@ plan experiments from a sheet:
 
 exit status: 0 done, 1 the run failed, 2 bad input, 130 interrupted"""
 
-_ACCEPT_CHANGES = "keep the stored results, although the command or the study file is another"
+_ACCEPT_CHANGES = "keep the stored results although the command or the study file has changed"
 _RUN_FLAGS = {
-    "n_calls": (int, "N", "the study's total of trials"),
+    "n_calls": (int, "N", "total number of trials, earlier runs included"),
     "workers": (int, "N", "how many trials run at once"),
     "max_seconds": (float, "SECONDS", "start no trial after this long"),
-    "max_cost": (float, "COST", "the study's total cost"),
+    "max_cost": (float, "COST", "total budget, in the units of `cost`"),
     "target": (float, "VALUE", "stop at a result this good"),
-    "confirm": (int, "N", "the last trials repeat the best points"),
+    "confirm": (int, "N", "spend the last N trials on repeating the best points"),
     "trial_seconds": (float, "SECONDS", "kill a trial that takes longer"),
     "trial_memory": (str, "SIZE", "kill a trial that uses more, such as 8GB"),
 }
@@ -66,11 +66,18 @@ class _RedactingParser(ArgumentParser):
         self.add_argument("-n", type=_count, default=default, help=f"how many (default: {default})")
         self.fixed()
         self.repeated("--shared", "NAME", "the batch has one value of this parameter, which the search chooses")
-        self.keyword("random_seed", int, "N", "overrides the study file")
+        self.keyword("random_seed", int, "N", "another seed gives other points")
+        self.learn_from()
 
     def fixed(self) -> None:
         """It adds to the study file's table of that name, where other flags replace their key."""
-        self.repeated("--fixed", "NAME=VALUE", "hold a parameter", dest="hold")
+        self.repeated("--fixed", "NAME=VALUE", "hold a parameter at this value", dest="hold")
+
+    def learn_from(self) -> None:
+        """It replaces the study file's key."""
+        self.file(
+            "--learn-from", action="append", metavar="PATH", help="an earlier study's storage or sheet; may be repeated"
+        )
 
     def repeated(self, flag: str, metavar: str, about: str, dest: str | None = None) -> None:
         """A flag that collects a list."""
@@ -117,8 +124,8 @@ def build() -> tuple[ArgumentParser, dict[str, _RedactingParser]]:
         "leadline init runs.xlsx --maximize yield",
     )
     init.sheets("CSV, TSV or Excel files of the experiments so far")
-    for direction in ("--maximize", "--minimize"):
-        init.repeated(direction, "COLUMN", "a result")
+    for direction in ("maximize", "minimize"):
+        init.repeated(f"--{direction}", "COLUMN", f"a result column to {direction}")
     init.file("-o", "--out", default="study.toml", metavar="FILE", help="default: study.toml")
     init.add_argument("--force", action="store_true", help="replace the file if it exists, and keep a backup")
 
@@ -132,9 +139,10 @@ def build() -> tuple[ArgumentParser, dict[str, _RedactingParser]]:
     run.file("study", nargs="?", default="study.toml", help="default: study.toml. The flags override its keys")
     for name, flag in _RUN_FLAGS.items():
         run.keyword(name, *flag)
-    run.add_argument("--gpus", type=int, nargs="+", metavar="INDEX", help="each running trial sees one of these")
+    run.add_argument("--gpus", type=int, nargs="+", metavar="INDEX", help="give each running trial one of these GPUs")
     run.switch("--stop-when-converged", "stop when little is left to gain")
     run.fixed()
+    run.learn_from()
     run.keyword("random_seed", int, "N", "the same seed gives the same trials")
     run.keyword("storage", str, "PATH", "a .db file, a folder such as runs/, or a database URL")
     run.keyword("name", str, "NAME", "the study's name in the storage")
@@ -190,12 +198,14 @@ def build() -> tuple[ArgumentParser, dict[str, _RedactingParser]]:
         """echo '{"number": 7, "result": 0.31}' | leadline tell study.toml""",
     )
     tell.stored_study()
-    tell.add_argument("number", nargs="?", type=int, help="the trial's; without it, JSON is read from standard input")
+    tell.add_argument("number", nargs="?", type=int, help="the trial's number; or pipe in JSON")
     tell.add_argument("result", nargs="*", help="a number, a JSON object, or NAME=VALUE for each result")
     tell.repeated("--params", "NAME=VALUE", "what was really run")
     ending = tell.add_mutually_exclusive_group()
-    ending.add_argument("--failed", nargs="?", const="failed", metavar="REASON", help="the point is to blame")
-    ending.add_argument("--abandon", action="store_true", help="the point is not to blame: nothing is learned")
+    ending.add_argument(
+        "--failed", nargs="?", const="failed", metavar="REASON", help="its parameters made it fail; avoid similar ones"
+    )
+    ending.add_argument("--abandon", action="store_true", help="discard it, as after a lost node; it spends no budget")
     ending.add_argument("--amend", action="store_true", help="correct or complete an earlier result")
     ending.add_argument("--step", type=float, help='one point of a learning curve; end the job if "stopped" is true')
 
@@ -234,7 +244,7 @@ def build() -> tuple[ArgumentParser, dict[str, _RedactingParser]]:
     dashboard = command(
         "dashboard",
         "page",
-        "serve the same page, live, at an address that it prints",
+        "serve a live page of plots, and print its address",
         "leadline dashboard study.db --port 8080",
         "leadline dashboard study.toml runs.xlsx",
     )

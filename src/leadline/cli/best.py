@@ -19,7 +19,7 @@ _WRITERS: dict[str, Callable[[Any], str]] = {"json": as_json, "yaml": as_yaml, "
 
 
 def best(arguments: Namespace) -> None:
-    """Prints the parameters. A sheet's row goes to standard error."""
+    """Prints the parameters. A sheet's row and any doubts go to standard error."""
     view = open_view(arguments)
     trial = _recommended(view.study)
     point = recipe(view.study.space, trial.point)
@@ -29,8 +29,9 @@ def best(arguments: Namespace) -> None:
     else:
         print(_WRITERS[arguments.format](view.study.space.nested(point)))
     if view.sources is not None:
-        for sentence in (f"From {describe_results(view, trial)}", *unlikely_sentences(view)):
-            note(sentence)
+        note(f"From {describe_results(view, trial)}")
+    for sentence in unlikely_sentences(view):
+        note(sentence)
 
 
 def _recommended(study: Study) -> Trial:

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from leadline.analysis.unlikely import unlikely_results
 from leadline.cli.view import StudyView
 from leadline.tables import RowSource
 from leadline.trial import Trial
@@ -44,15 +43,13 @@ def study_record(view: StudyView) -> dict[str, Any]:
     study = view.study
     best = study.best if len(study.goal.objectives) == 1 else None
     earlier = zip(study.earlier_studies, study.similarity(), strict=True)
-    with study.search() as search:
-        unlikely = [result._asdict() | {"trial": result.trial.number} for result in unlikely_results(search)]
     return {
         "name": study.name,
         "trials": [trial_record(trial, view.source(trial)) for trial in study.trials],
         "best": best and trial_record(best, view.source(best)),
         "best_replicates": best and _replicates_record(view, best),
         "pareto_front": [trial_record(trial, view.source(trial)) for trial in study.pareto_front],
-        "unlikely_results": unlikely,
+        "unlikely_results": [result._asdict() | {"trial": result.trial.number} for result in view.unlikely],
         "earlier_studies": [{"name": each.name, "size": each.size, "similarity": alike} for each, alike in earlier],
     }
 

@@ -11,6 +11,7 @@ from leadline.cli.sources import open_view
 from leadline.cli.standing import describe_results, matches_everything, print_settings, print_standing
 from leadline.cli.view import StudyView
 from leadline.errors import abridge
+from leadline.trial import Trial
 
 _MOST_REASONS = 3
 
@@ -21,8 +22,9 @@ def show(arguments: Namespace) -> None:
     if arguments.json:
         print(as_json(study_record(view)))
         return
-    print_standing(view)
-    _print_recommendation(view)
+    front = print_standing(view)
+    if front and len(view.study.goal.objectives) == 1:
+        _print_recommendation(view, front[0])
     _print_failures(view)
     is_matched = matches_everything(view.study)
     with view.study.search() as search:
@@ -36,14 +38,15 @@ def show(arguments: Namespace) -> None:
             say("More trials within these ranges are unlikely to help: the Pareto front has stopped improving.")
 
 
-def _print_recommendation(view: StudyView) -> None:
+def _print_recommendation(view: StudyView, best: Trial) -> None:
     """Under noise, the best result may be luck. This is the point that `leadline best` gives."""
     study = view.study
-    if len(study.goal.objectives) > 1 or (best := study.best) is None:
-        return
     recommended = study.recommend()
     if recommended and recommended.trial not in study.replicates(best).trials:
-        say(f"Recommended by the model: {describe_results(view, recommended.trial)}")
+        doubted = any(result.trial in study.replicates(recommended.trial).trials for result in view.unlikely)
+        say(
+            f"Recommended by the model{', if the result is right' * doubted}: {describe_results(view, recommended.trial)}"
+        )
         print_settings(study.space, recommended.trial)
 
 

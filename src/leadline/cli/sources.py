@@ -23,7 +23,7 @@ def study_file(arguments: Namespace) -> StudyFile | None:
         raise InvalidValue("--sheet names a sheet of a workbook. Give the workbook after the study file.")
     if sheets or is_study_file(arguments.study):
         return StudyFile(arguments)
-    for key in ("random_seed", "accept_changes"):
+    for key in ("random_seed", "learn_from", "accept_changes"):
         if getattr(arguments, key, None) is not None:
             raise InvalidValue(f"--{key.replace('_', '-')} overrides a study file. Give that in place of the storage.")
     return None

@@ -1,14 +1,15 @@
 """Where a study stands: its trials, those that need a second look, and the best."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+
+import numpy as np
 
 from leadline.analysis.findings import unlikely_sentence
 from leadline.analysis.phrases import listed, number
-from leadline.analysis.unlikely import unlikely_results
 from leadline.cli.printing import print_table, printable, say
 from leadline.cli.view import StudyView
-from leadline.search import Replicates
+from leadline.search import Replicates, answers
 from leadline.space import Space
 from leadline.study import Study
 from leadline.trial import Point, Trial
@@ -48,28 +49,39 @@ def why_outside(space: Space, point: Point) -> str:
 
 def unlikely_sentences(view: StudyView) -> Iterator[str]:
     """The results that the others make very unlikely, each by its cell."""
-    with view.study.search() as search:
-        found = unlikely_results(search)
-    for result in found:
+    for result in view.unlikely:
         source = view.source(result.trial)
         cell = source and source.cell(result.name)
         place = f"cell {cell} in {view.label(result.trial)}" if cell else view.label(result.trial)
         yield unlikely_sentence(result, place)
 
 
-def print_standing(view: StudyView) -> None:
-    """Prints how many trials there are, and the best of them."""
+def print_standing(view: StudyView) -> Sequence[Trial]:
+    """Prints how many trials there are, and the best of them, which it returns. A suspected typo is not among them."""
     study = view.study
     say(f"{tally(study)}.")
     for sentence in (*outside_sentences(view), *unlikely_sentences(view)):
         say(sentence)
-    if not study.pareto_front:
-        say(why_no_best(study))
+    front, left_out = _trusted_front(view)
+    without = f", leaving out {listed(list(dict.fromkeys(map(view.label, left_out))))}" if left_out else ""
+    if not front:
+        say(f"No trial is feasible{without}." if left_out else why_no_best(study))
     elif len(study.goal.objectives) > 1:
-        _print_front(view)
-    elif best := study.best:
-        say(f"Best: {describe_results(view, best)}")
-        print_settings(study.space, best)
+        _print_front(view, front, without)
+    else:
+        say(f"Best{without}: {describe_results(view, front[0])}")
+        print_settings(study.space, front[0])
+    return front
+
+
+def _trusted_front(view: StudyView) -> tuple[list[Trial], list[Trial]]:
+    """The front of the points that have no unlikely result, and the trials that would be on it otherwise."""
+    with view.study.search() as search:
+        history = search.history
+        is_doubted = np.isin(history.point, history.point[[result.trial.number for result in view.unlikely]])
+        front = answers.front(history, search.feasible() & ~is_doubted)
+        left_out = np.flatnonzero(is_doubted & np.isin(history.point, history.point[search.front_rows()]))
+        return [history.trials[row] for row in front], [history.trials[row] for row in left_out]
 
 
 def why_no_best(study: Study) -> str:
@@ -124,9 +136,9 @@ def _result_texts(trial: Trial, replicates: Replicates) -> dict[str, str]:
     return texts
 
 
-def _print_front(view: StudyView) -> None:
-    study, front = view.study, view.study.pareto_front
-    say(f"{len(front)} {'within every window' if matches_everything(study) else 'on the Pareto front'}:")
+def _print_front(view: StudyView, front: Sequence[Trial], without: str) -> None:
+    study = view.study
+    say(f"{len(front)} {'within every window' if matches_everything(study) else 'on the Pareto front'}{without}:")
     narrow = len(study.space.parameters) <= _MOST_PARAMETERS or len(front) <= _MOST_SIDE_BY_SIDE
     shown = {trial: study.replicates(trial) for trial in front[:_MOST_OF_THE_FRONT]}
     any_repeated = any(replicates.count > 1 for replicates in shown.values())

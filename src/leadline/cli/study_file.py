@@ -70,6 +70,7 @@ class StudyFile:
         self.named_paths += table.files
         flags = {key: value for key, value in vars(arguments).items() if key in KEYS and value is not None}
         self.keys |= flags
+        self.named_paths += map(Path, flags.get("learn_from", ()))
         self.storage: str = self.keys.get("storage") or self._location(_DEFAULT_STORAGE, "storage")
 
     def study(self, **overrides: Any) -> Study:

@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
+from leadline.analysis.unlikely import UnlikelyResult, unlikely_results
 from leadline.cli.sheet_study import SheetStudy
 from leadline.cli.study_file import StudyFile
 from leadline.study import Study
@@ -38,6 +39,12 @@ class StudyView:
     def labels(self) -> dict[int, str]:
         """The label of each trial that came from a sheet."""
         return {trial.number: self.label(trial) for trial in self.study.trials} if self.sources else {}
+
+    @cached_property
+    def unlikely(self) -> list[UnlikelyResult]:
+        """The results that may be typos."""
+        with self.study.search() as search:
+            return unlikely_results(search)
 
     @cached_property
     def _file_names(self) -> dict[Path | None, str]:
