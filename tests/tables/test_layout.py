@@ -160,6 +160,13 @@ def test_an_opendocument_sheet_has_the_same_marks(read, tmp_path):
         for title in ("x", "yield")
     )
     rows = row(1, 0.5, 'table:number-rows-repeated="2"') + row(2, 0.9, 'table:visibility="collapse"')
+    cell = '<table:table-cell office:value-type="float" office:value="{}" {}/>'.format
+    for x in (4, 5):
+        lookup = f'table:formula="of:=VLOOKUP([.A{x + 1}];[$HPLC.$A$1:.$B$2];2;0)"'
+        rows += f"<table:table-row>{cell(x, '')}{cell(0, lookup)}</table:table-row>"
+    hplc = (
+        f"<table:table-row>{cell(4, '')}{cell(0, '')}</table:table-row><table:table-row>{cell(5, '')}</table:table-row>"
+    )
     names = " ".join(
         f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"' for n in ("office", "table", "text", "style")
     )
@@ -171,10 +178,15 @@ def test_an_opendocument_sheet_has_the_same_marks(read, tmp_path):
             f'<office:document-content {names}><office:automatic-styles><style:style style:name="struck">'
             '<style:text-properties style:text-line-through-style="solid"/></style:style></office:automatic-styles>'
             f'<office:body><office:spreadsheet><table:table table:name="Runs"><table:table-row>{titles}'
-            f"</table:table-row>{rows}{row(3, 0.99, style='struck')}</table:table></office:spreadsheet></office:body>"
+            f"</table:table-row>{rows}{row(3, 0.99, style='struck')}</table:table>"
+            f'<table:table table:name="HPLC">{hplc}</table:table></office:spreadsheet></office:body>'
             "</office:document-content>",
         )
-    assert read(tmp_path / "runs.ods", X) == [Row({"x": 1}, {"yield": 50}, "complete")] * 2
+    assert read(tmp_path / "runs.ods", X) == [
+        *[Row({"x": 1}, {"yield": 50}, "complete")] * 2,
+        Row({"x": 4}, {"yield": 0}, "complete"),
+        Row({"x": 5}, {}, "pending"),
+    ]
 
 
 def test_the_zero_that_a_script_stores_for_a_formula_is_no_result(read, calculated):
@@ -191,6 +203,56 @@ def test_the_zero_that_a_script_stores_for_a_formula_is_no_result(read, calculat
 def test_a_formula_that_waits_for_a_measurement_is_pending(read, calculated, formula, shown):
     path = calculated([["x", "mass", "yield"], [1, None, (formula, shown)]], lambda book, _: book.add_worksheet("HPLC"))
     assert read(path, X) == [Row({"x": 1}, {}, "pending")]
+
+
+HPLC = [
+    ["sample", "area", "percent"],
+    ["S-1", 40, ("=B2*2", 80)],
+    ["S-2", 0, ("=B3*2", 0)],
+    ["S-3", None, ("=B4*2", 0)],
+]
+
+
+def with_hplc_sheet(book, runs):
+    sheet = book.add_worksheet("HPLC, May")
+    for row, (name, area, percent) in enumerate(HPLC):
+        sheet.write_row(row, 0, [name, area])
+        sheet.write(row, 2, *((percent[0], None, percent[1]) if row else (percent,)))
+        sheet.write_column(9, row, [name, area])
+    book.define_name("areas", "='HPLC, May'!$A$1:$B$4")
+    book.calc_on_load = False  # as a spreadsheet program saves it
+
+
+@pytest.mark.parametrize(
+    ("formula", "shown"),
+    [
+        ("=VLOOKUP(A{n},{hplc}A:B,2,FALSE)", [40, 0, 0]),
+        ("=VLOOKUP(A{n},{hplc}$A$2:$C$4,3,0)", [80, 0, 0]),
+        ("=100-ROUND(VLOOKUP(A{n},areas,2,0),1)", [60, 100, 100]),
+        ('=IFERROR(VLOOKUP("s-"&B{n},{hplc}A:C,MATCH("area",{hplc}$A$1:$C$1,0),0),0)', [40, 0, 0]),
+        ("=IFERROR(VLOOKUP(A{n},{hplc}$A$2:$B$3,2,0),0)", [40, 0, 0]),
+        ("=IFNA(VLOOKUP(A{n},{hplc}$A$2:$B$2,2,0),VLOOKUP(A{n},{hplc}$A$3:$B$4,2,0))", [40, 0, 0]),
+        ("=HLOOKUP(A{n},{hplc}$10:$11,2,0)", [40, 0, 0]),
+        ("=_xlfn.XLOOKUP(A{n},{hplc}A:A,{hplc}B:B)", [40, 0, 0]),
+        ("=INDEX({hplc}B:B,MATCH(A{n},{hplc}A:A,0))", [40, 0, 0]),
+        ("=INDEX({hplc}$A$2:$C$4,B{n},2)", [40, 0, 0]),
+        ("={hplc}C{n}", [80, 0, 0]),
+        ("=100-{hplc}B{n}", [60, 100, 100]),
+        ("=SUM({hplc}B{n}:C{n})", [120, 0, 0]),
+    ],
+)
+def test_a_formula_that_leads_to_a_blank_is_pending_and_one_that_leads_to_a_zero_is_not(
+    read, calculated, formula, shown
+):
+    rows = [[f"S-{n - 1}", n - 1, (formula.format(n=n, hplc="'HPLC, May'!"), shown[n - 2])] for n in (2, 3, 4)]
+    found = read(calculated([["sample", "x", "yield"], *rows], with_hplc_sheet), X)
+    assert [row.metrics for row in found] == [{"yield": shown[0]}, {"yield": shown[1]}, {}]
+
+
+def test_a_reference_to_another_row_is_followed_however_long_the_chain(read, calculated):
+    rows = [[1, (f"=B{n + 1}", 0)] for n in range(2, 1000)]
+    path = calculated([["x", "yield"], *rows, [1, 0], [2, ("=B1002", 0)], [3, None]], with_hplc_sheet)
+    assert [row.state for row in read(path, X)] == ["complete"] * 999 + ["pending"] * 2
 
 
 def test_a_mean_of_the_replicates_so_far_is_a_result(read, calculated):

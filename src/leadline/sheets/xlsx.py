@@ -27,6 +27,11 @@ class StoredCell(NamedTuple):
     value: str | None
     formula: str | None
 
+    @property
+    def is_zero(self) -> bool:
+        """Whether it holds the number 0."""
+        return self.kind == "n" and bool(self.value) and float(self.value or 0) == 0
+
     def is_beside(self, area: Reference, sheet: str) -> bool:
         """Whether an area lies in the row of this cell, which is on `sheet`."""
         return area.sheet in (None, sheet) and area.rows == range(self.row, self.row + 1)
@@ -69,7 +74,7 @@ class Package:
         self._formulas: dict[str, list[StoredCell]] = {}
 
     @cached_property
-    def sheet_parts(self) -> dict[str, str]:
+    def sheets(self) -> dict[str, str]:
         """The path of each sheet's XML, by the sheet's name."""
         related = related_parts(self.archive, self.book_part)
         return {
@@ -80,10 +85,18 @@ class Package:
         }
 
     @cached_property
+    def names(self) -> dict[str, str]:
+        """What each of the workbook's defined names, in lower case, stands for. Those of one sheet are left out."""
+        entries = self.book.iterfind("{*}definedNames/{*}definedName")
+        return {
+            entry.get("name", "").casefold(): entry.text or "" for entry in entries if not entry.get("localSheetId")
+        }
+
+    @cached_property
     def tables(self) -> list[ExcelTable]:
         """Those of all sheets."""
         tables = []
-        for sheet, sheet_part in self.sheet_parts.items():
+        for sheet, sheet_part in self.sheets.items():
             for kind, part in related_parts(self.archive, sheet_part).values():
                 if kind == "table":
                     root = ElementTree.fromstring(self.archive.read(part))
@@ -116,14 +129,26 @@ class Package:
 
     @cached_property
     def _styles(self) -> ElementTree.Element:
-        part = dict(related_parts(self.archive, self.book_part).values()).get("styles")
-        return ElementTree.fromstring(self.archive.read(part) if part else "<styleSheet/>")
+        return self._optional_part("styles")
+
+    @cached_property
+    def _shared_texts(self) -> list[str]:
+        entries = self._optional_part("sharedStrings")
+        return ["".join(t.text or "" for t in (*e.iterfind("{*}t"), *e.iterfind("{*}r/{*}t"))) for e in entries]
+
+    def _optional_part(self, kind: str) -> ElementTree.Element:
+        part = dict(related_parts(self.archive, self.book_part).values()).get(kind)
+        return ElementTree.fromstring(self.archive.read(part) if part else "<empty/>")
+
+    def text(self, cell: StoredCell) -> str:
+        """That of a cell which holds no number."""
+        return self._shared_texts[int(cell.value or 0)] if cell.kind == "s" else cell.value or ""
 
     def rows(self, sheet: str) -> Iterator[StoredRow]:
         """A sheet's rows. A formula that cells share is spelled out for each."""
         shared: dict[str, tuple[int, int, str]] = {}
         row = -1
-        with self.archive.open(self.sheet_parts[sheet]) as file:
+        with self.archive.open(self.sheets[sheet]) as file:
             for _, element in ElementTree.iterparse(file):
                 namespace, _, tag = element.tag.rpartition("}")
                 if tag == "row" and "spreadsheetDrawing" not in namespace:
@@ -135,7 +160,7 @@ class Package:
     def formulas(self, sheet: str) -> list[StoredCell]:
         """The cells of a sheet that have one."""
         if sheet not in self._formulas:
-            rows = self.rows(sheet) if HAS_A_FORMULA.search(self.archive.read(self.sheet_parts[sheet])) else ()
+            rows = self.rows(sheet) if HAS_A_FORMULA.search(self.archive.read(self.sheets[sheet])) else ()
             self._formulas[sheet] = [cell for row in rows for cell in row.cells.values() if cell.formula]
         return self._formulas[sheet]
 

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Mapping
-from functools import cache
 from typing import Any
 from zipfile import ZipFile
 
-from leadline.sheets.cells import Percent, Unfilled, Unreadable, column_letters, move_decimal_mark
+from leadline.sheets.cells import Percent, Unreadable, move_decimal_mark
 from leadline.sheets.grid import Marks
 from leadline.sheets.references import Reference
+from leadline.sheets.unfilled import SUMS_UP, UnfilledFormulas
 from leadline.sheets.xlsx import HAS_A_FORMULA, Package, StoredCell, is_true
 
 UNCALCULATED = Unreadable(
@@ -16,15 +16,13 @@ UNCALCULATED = Unreadable(
 )
 _HAS_A_HIDDEN_ROW = re.compile(rb'hidden="(?:1|true)"|ht="0"')
 _FILTER = re.compile(rb'autoFilter\b[^<>]*?\sref="([\w:]+)"[^<>]*>\s*<(?:\w+:)?filterColumn')
-_SUMMARY = re.compile(r"\b(SUBTOTAL|AGGREGATE|SUM|AVERAGE|MEDIAN|MIN|MAX|COUNT|STDEV|VAR)[A-Z.]*\(")
-_PASSES_OVER_BLANKS = re.compile(rf"\bIFS?\(|{_SUMMARY.pattern}")
 _SCRIPTS_CALCULATION_ID = "124519"  # what XlsxWriter, and so pandas, writes
 
 
 def xlsx_marks(archive: ZipFile, sheet: str) -> Marks:
     """The marks of a sheet."""
     package, marks = Package(archive), Marks()
-    xml = archive.read(package.sheet_parts[sheet])
+    xml = archive.read(package.sheets[sheet])
     tables = [table for table in package.tables if table.sheet == sheet]
     marks.totals = {table.area.rows[-1] for table in tables if table.has_total_row}
     if not (
@@ -62,7 +60,7 @@ class _Formulas:
 
     def __init__(self, package: Package, sheet: str) -> None:
         self._package, self._sheet = package, sheet
-        self._filled = cache(self._filled_cells)
+        self._unfilled = UnfilledFormulas(package)
         self._zeros: list[StoredCell] = []
         self._calculated_columns: set[int] = set()
         self.summaries: dict[int, set[int]] = {}
@@ -71,16 +69,10 @@ class _Formulas:
     def without_a_value(self, cells: Mapping[int, StoredCell]) -> dict[int, Any]:
         """The formulas of a row that wait for a blank cell, or were never worked out."""
         inputs = {c: self._package.inputs(self._sheet, cell) for c, cell in cells.items() if cell.formula is not None}
-        found: dict[int, Any] = {}
-        waiting = True
-        while waiting:  # a formula may wait for another, on either side of it
-            waiting = False
-            for column in inputs.keys() - found.keys():
-                if unfilled := self._unfilled(cells[column], inputs[column], cells, found):
-                    found[column], waiting = unfilled, True
+        found: dict[int, Any] = self._unfilled.in_row(self._sheet, cells, inputs)
         for column, areas in inputs.items():
             cell = cells[column]
-            if _SUMMARY.search(cell.formula or "") and any(self._is_above(area, cell) for area in areas):
+            if SUMS_UP.search(cell.formula or "") and any(self._is_above(area, cell) for area in areas):
                 self.summaries.setdefault(cell.row, set()).add(column)
             for area in areas:
                 if cell.is_beside(area, self._sheet):
@@ -89,7 +81,7 @@ class _Formulas:
                 continue
             if cell.value is None or (cell.value == "" and cell.kind != "str"):
                 found[column] = UNCALCULATED
-            elif not _is_zero(cell):
+            elif not cell.is_zero:
                 self._calculated_columns.add(column)
             elif not self._has_a_typed_zero(column, inputs, cells):
                 self._zeros.append(cell)
@@ -103,21 +95,6 @@ class _Formulas:
         by_a_script = settings.get("calcId") == _SCRIPTS_CALCULATION_ID
         return [cell for cell in self._zeros if by_a_script or cell.column not in self._calculated_columns]
 
-    def _unfilled(
-        self, cell: StoredCell, areas: list[Reference], row: Mapping[int, StoredCell], waiting: Mapping[int, Any]
-    ) -> Unfilled | None:
-        shows_a_number = cell.kind == "n" and bool(cell.value) and not _is_zero(cell)
-        if cell.kind == "str" or (shows_a_number and _PASSES_OVER_BLANKS.search(cell.formula or "")):
-            return None
-        filled = [column for column, other in row.items() if column not in waiting and _is_filled(other)]
-        for area in areas:
-            if cell.is_beside(area, self._sheet) and not any(column in area.columns for column in filled):
-                return Unfilled(f"{column_letters(area.columns[0])}{cell.row + 1}", shows_a_number)
-            is_elsewhere = area.sheet in self._package.sheet_parts and area.sheet != self._sheet and not area.is_range
-            if is_elsewhere and _is_zero(cell) and (area.rows[0], area.columns[0]) not in self._filled(area.sheet):
-                return Unfilled(str(area), shows_a_number)
-        return None
-
     def _has_a_typed_zero(
         self, start: int, inputs: Mapping[int, list[Reference]], row: Mapping[int, StoredCell]
     ) -> bool:
@@ -126,22 +103,9 @@ class _Formulas:
         for column in reached:
             areas = [area for area in inputs.get(column, ()) if row[start].is_beside(area, self._sheet)]
             reached += [c for c in row if c not in reached and any(c in area.columns for area in areas)]
-        return any(column not in inputs and _is_zero(row[column]) for column in reached)
+        return any(column not in inputs and row[column].is_zero for column in reached)
 
     def _is_above(self, area: Reference, cell: StoredCell) -> bool:
         in_its_column = area.sheet in (None, self._sheet) and area.columns == range(cell.column, cell.column + 1)
         is_running = area.first.fixed_row != area.last.fixed_row  # as in MAX(A$1:A5) + 1
         return in_its_column and len(area.rows) > 1 and area.rows[0] < cell.row and not is_running
-
-    def _filled_cells(self, sheet: str) -> set[tuple[int, int]]:
-        rows = self._package.rows(sheet)
-        return {(cell.row, cell.column) for row in rows for cell in row.cells.values() if _is_filled(cell)}
-
-
-def _is_filled(cell: StoredCell) -> bool:
-    """A formula that was never worked out may turn out to have a value."""
-    return bool(cell.value) or (cell.formula is not None and cell.kind != "str")
-
-
-def _is_zero(cell: StoredCell) -> bool:
-    return cell.kind == "n" and bool(cell.value) and float(cell.value or 0) == 0

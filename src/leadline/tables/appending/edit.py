@@ -21,7 +21,7 @@ class Edit:
 
     def sheet(self, name: str) -> SheetXml:
         """A sheet's rows, to change in place."""
-        part = self.package.sheet_parts[name]
+        part = self.package.sheets[name]
         if part not in self._sheets:
             self._sheets[part] = SheetXml(self._read(part), name)
         return self._sheets[part]

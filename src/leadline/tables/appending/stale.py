@@ -22,7 +22,7 @@ def stale_formulas(package: Package, changed: Iterable[Address], trusted: set[Ad
     named = _named_ranges(package)
     waiting: dict[Address, list[Reference]] = {}
     stale: set[Address] = set()
-    for sheet in package.sheet_parts:
+    for sheet in package.sheets:
         for cell in package.formulas(sheet):
             if (address := (sheet, cell.row, cell.column)) in trusted:
                 continue

@@ -49,14 +49,14 @@ def append_to_workbook(readings: Sequence[Reading], new: NewRows, placement: Pla
         trusted = {address for reading in readings for address in _cells_read(reading)}
         for sheet, row, column in stale_formulas(edit.package, changed, trusted):
             edit.sheet(sheet).forget_value(row, column)
-        if any(map(edit.package.formulas, edit.package.sheet_parts)):
+        if any(map(edit.package.formulas, edit.package.sheets)):
             edit.change(edit.package.book_part, _calculating_on_load)
         edit.save(draft)
 
 
 def _update_cell_formulas(edit: Edit, ranges: Ranges) -> None:
     placement = ranges.placement
-    for sheet in edit.package.sheet_parts:
+    for sheet in edit.package.sheets:
         own = sheet == ranges.sheet
         cells = edit.package.formulas(sheet)
         updated = []
@@ -106,12 +106,12 @@ def _require_no_merged_cells(reading: Reading, xml: SheetXml, new: NewRows, rang
 
 def _update_ranges(edit: Edit, ranges: Ranges) -> None:
     package = edit.package
-    for sheet, part in package.sheet_parts.items():
+    for sheet, part in package.sheets.items():
         edit.change(part, partial(ranges.in_formulas_of, on_sheet=sheet))
     for part in (package.book_part, *filter(_CHART.fullmatch, package.archive.namelist())):
         edit.change(part, partial(ranges.in_formulas_of, on_sheet=None))
 
-    own_part = package.sheet_parts[ranges.sheet]
+    own_part = package.sheets[ranges.sheet]
     edit.change(own_part, ranges.in_areas_of)
     for kind, part in related_parts(package.archive, own_part).values():
         if kind in ("table", "comments", "threadedComment"):
