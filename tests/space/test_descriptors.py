@@ -69,3 +69,10 @@ def test_a_smiles_that_cannot_be_read_is_named_and_nothing_else_is_printed(smile
     with pytest.raises(ll.LeadlineError, match="The SMILES of 'a' is"):
         ll.Choice(["a", "b"], smiles={"a": smiles, "b": "CCO"})
     assert not capfd.readouterr().err
+
+
+def test_descriptors_that_are_the_same_for_all_values_are_mentioned(caplog):
+    ll.Choice(LIGANDS, features=np.array(ROWS))
+    assert not caplog.text
+    ll.Choice(LIGANDS, features=dict.fromkeys(LIGANDS, ROWS[0]))
+    assert "tell the search nothing" in caplog.text

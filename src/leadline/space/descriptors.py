@@ -3,6 +3,7 @@
 They are stored with the study as one row for each label, so that it opens without the file and without RDKit.
 """
 
+import logging
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
@@ -15,6 +16,8 @@ from leadline.arrays import Array
 from leadline.errors import InvalidType, InvalidValue, near_match, needs_extra
 from leadline.plain import identity, unwrap
 from leadline.validation import finite_number
+
+logger = logging.getLogger("leadline")
 
 MOST_NUMBERS = 5_000_000  # of one Choice, since a study stores them and reads them on every opening
 
@@ -38,6 +41,8 @@ def describe_labels(labels: Sequence[Any], check: Check, features: Any, smiles: 
         raise InvalidValue("features= holds no number. Give each value at least one.")
     if np.isnan(table).any():
         table = np.where(np.isnan(table), np.nanmedian(table, axis=0), table)
+    if len(labels) > 1 and (table == table[0]).all():
+        logger.warning("%r and all other values have the same descriptors, which tell the search nothing.", labels[0])
     return tuple(map(tuple, table.tolist()))
 
 
@@ -50,9 +55,8 @@ def _feature_rows(labels: Sequence[Any], check: Check, features: Any) -> Sequenc
         return [by_label[label] for label in labels]
     if hasattr(features, "keys"):
         return _by_label(labels, check, features, "features=")
-    if not isinstance(features, list | tuple | np.ndarray) or np.shape(np.array(features, object))[:1] != (
-        len(labels),
-    ):
+    is_sequence = isinstance(features, list | tuple) or (isinstance(features, np.ndarray) and features.ndim > 0)
+    if not is_sequence or len(features) != len(labels):
         raise InvalidType(
             "features= must be a file, a data frame, or a dict from each value to a list of numbers,"
             f" not {repr(features)[:200]}."
@@ -104,7 +108,7 @@ def _number(value: Any, label: Any) -> float:
 def _smiles_rows(labels: Sequence[Any], check: Check, smiles: Any) -> Sequence[Any]:
     if smiles is True:
         return labels
-    if not hasattr(smiles, "keys"):
+    if not hasattr(smiles, "keys") or hasattr(smiles, "columns"):
         raise InvalidType(
             f"smiles={repr(smiles)[:200]} must be a dict from each value to its SMILES,"
             " or True where the values are SMILES themselves."
