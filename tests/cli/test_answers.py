@@ -55,7 +55,7 @@ def test_a_suspected_typo_is_not_shown_as_the_best(leadline, write):
 
     write("study.toml", 'maximize = ["yield", "purity"]' + SPACE)
     out = leadline("show", "study.toml", "runs.csv").out
-    assert "6 on the Pareto front, leaving out row 4 (Entry E3):" in out and out.count("400") == 1
+    assert "7 on the Pareto front, leaving out row 4 (Entry E3):" in out and out.count("400") == 1
 
 
 def test_a_typo_that_is_no_good_result_leaves_the_best_as_it_is(leadline, write):

@@ -44,9 +44,8 @@ def _print_recommendation(view: StudyView, best: Trial) -> None:
     recommended = study.recommend()
     if recommended and recommended.trial not in study.replicates(best).trials:
         doubted = any(result.trial in study.replicates(recommended.trial).trials for result in view.unlikely)
-        say(
-            f"Recommended by the model{', if the result is right' * doubted}: {describe_results(view, recommended.trial)}"
-        )
+        proviso = ", if the result is right" if doubted else ""
+        say(f"Recommended by the model{proviso}: {describe_results(view, recommended.trial)}")
         print_settings(study.space, recommended.trial)
 
 
