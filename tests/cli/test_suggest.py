@@ -231,3 +231,11 @@ def test_an_earlier_sheet_guides_the_first_suggestion_and_show_says_how_alike_it
     assert (len(shown["trials"]), earlier["size"]) == (16, 17) and earlier["similarity"] > 0.5
     assert "first.csv" in leadline("show", "old/study.toml", "runs.csv").out
     assert "named twice" in leadline("suggest", "old/study.toml", "old/first.csv", expect=2).err
+
+
+def test_the_first_suggestion_learns_from_the_sheet_that_a_flag_names(leadline, write):
+    write("plan/study.toml", 'maximize = "yield"\n[space]\nT = { type = "float", low = 0, high = 100 }')
+    write("old.csv", "T,yield\n" + "".join(f"{heat},{90 - (heat - 80) ** 2 / 99}\n" for heat in range(0, 101, 10)))
+    words = ["suggest", "plan/study.toml", "--learn-from", "old.csv"]
+    assert float(leadline(*words).rows[0]["T"]) == pytest.approx(80, abs=10)
+    assert "which the study reads" in leadline(*words, "--out", "old.csv", expect=2).err

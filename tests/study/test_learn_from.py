@@ -64,12 +64,78 @@ def test_an_earlier_study_or_table_that_has_grown_replaces_its_copy(path):
     assert [each.size for each in study.earlier_studies] == [4, 2]
 
 
+def test_a_frame_that_was_sorted_corrected_or_read_for_more_parameters_is_not_copied_again(path):
+    frame = pd.DataFrame({"x": [0.1, 0.2, 0.3, 0.4], "y": [0, 1, 0, 1], "value": [4.0, 3, 2, 1]})
+    make(storage=path, learn_from=frame)
+    for changed in (frame[::-1], frame.replace(4.0, 5.0)):
+        assert make(storage=path, learn_from=changed).earlier_studies == [("table 1", 4)]
+    wider = {**SPACE, "y": ll.Int(0, 1, previously=0)}
+    assert make(wider, storage=path, learn_from=frame).earlier_studies == [("table 1", 4)]
+
+
+def test_two_screens_that_share_their_zeros_are_two_studies(path):
+    for best in ([1, 2], [8, 9]):
+        study = make(storage=path, learn_from=pd.DataFrame({"x": [n / 9 for n in range(9)], "value": [0] * 7 + best}))
+    assert len(study.earlier_studies) == 2
+
+
+def test_a_frame_that_is_given_again_is_kept_beside_a_like_one(path):
+    frame = pd.DataFrame({"x": [0.1, 0.2, 0.3], "value": [3, 2, 1]})
+    make(storage=path, learn_from=frame)
+    assert len(make(storage=path, learn_from=[frame, frame.replace(3, 4)]).earlier_studies) == 2
+
+
 def test_a_study_learns_from_the_others_in_its_storage_but_never_from_itself(path, tmp_path):
     assert finished(storage=path, name="january", learn_from=path).earlier_studies == []
     make({"other": ll.Float(0, 1)}, storage=path, name="unrelated").add({"other": 0}, 1.0)
     finished(lambda x: -x, storage=path, name="february", learn_from=path)
     backup = shutil.copy(path, tmp_path / "backup.db")
     assert make(storage=path, name="february", learn_from=[path, backup]).earlier_studies == [("january", 3)]
+
+
+def test_a_result_of_a_run_and_a_dict_of_columns_are_items_too():
+    old = finished()
+    assert make(learn_from=old.to_columns()).earlier_studies == [("table 1", 3)]
+    assert make(learn_from=old.optimize(lambda params: params["x"], n_calls=2)).earlier_studies == [("study 1", 5)]
+
+
+def test_its_own_storage_may_be_spelled_another_way_and_hold_studies_that_teach_nothing(path):
+    make(storage=f"sqlite:///{path}", name="not begun", learn_from=path)
+    finished(storage=path, name="first", learn_from=path)
+    make({"other": ll.Float(0, 1)}, storage=path, name="unrelated").add({"other": 0}, 1.0)
+    assert make(storage=path, name="first", learn_from=path).earlier_studies == []
+    with pytest.raises(ll.LeadlineError, match="no parameter in common"):
+        make({"typo": ll.Float(0, 1)}, storage=path, name="new", learn_from=path)
+
+
+def test_the_same_script_resumes_once_the_earlier_files_are_gone(tmp_path, monkeypatch, caplog):
+    (project := tmp_path / "project").mkdir()
+    monkeypatch.chdir(project)
+    finished(storage="old.db", name="january").to_dataframe()[:2].to_csv("old.csv")
+    make(storage="runs.db", learn_from=["old.db", "old.csv"])
+    monkeypatch.chdir(tmp_path)  # only the study was taken along
+    shutil.copy(project / "runs.db", "runs.db")
+    assert make(storage="runs.db", learn_from=["old.db", "old.csv"]).earlier_studies == [("january", 3), ("old.csv", 2)]
+    assert "old.csv, which is gone" in caplog.text
+    with pytest.raises(ll.LeadlineError, match="no such file"):
+        make(storage="runs.db", learn_from="elsewhere/old.db")
+
+
+def test_files_of_one_name_are_told_apart_by_their_folders(tmp_path):
+    for month, factor in (("jan", 1), ("feb", 2)):
+        (tmp_path / month).mkdir()
+        finished(lambda x, factor=factor: factor * x, storage=tmp_path / month / "study.db")
+    study = make(learn_from=sorted(tmp_path.glob("*/study.db")))
+    assert [each.name for each in study.earlier_studies] == ["feb/study.db", "jan/study.db"]
+
+
+def test_a_parameter_that_the_earlier_study_lacks_is_mentioned_once(path, caplog):
+    old = finished()
+    for _ in range(2):
+        make({"X": ll.Float(0, 1), "c": SPACE["c"]}, storage=path, learn_from=old)
+    assert caplog.messages == [
+        "The earlier study 'study 1' says nothing about ['X']. Parameters match by name. Did you mean 'x'?"
+    ]
 
 
 def test_parameters_match_by_name_whatever_their_ranges_and_failures_carry_over():
@@ -147,6 +213,8 @@ def unrelated():
         (lambda: finished(lambda x: {"a": x, "b": x}, minimize=["a", "b"]), r"needs the results \['value'\]"),
         (make, "no finished trial"),
         (lambda: 3, "type int"),
+        (lambda: pytest.importorskip("optuna").create_study(), r"type optuna.Study.*from_optuna"),
+        (lambda: __file__, r"no SQLite database.*ends in \.csv"),
     ],
 )
 def test_a_bad_item_is_refused_and_nothing_changes(item, message, tmp_path, monkeypatch):

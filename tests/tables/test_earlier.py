@@ -28,6 +28,28 @@ def test_the_only_objective_may_have_another_name(text_file, titles, objective):
     assert (earlier.objective, earlier.rows[0].metrics) == (objective, {"yield": 7})
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "number,value,params_x,params_solvent,state\n0,7,0.5,water,COMPLETE",
+        "mean_fit_time,param_x,param_solvent,split0_test_score,mean_test_score,rank_test_score\n3,0.5,water,6,7,1",
+        "yield,config/x,config/solvent\n7,0.5,water",
+        "params.x,x,params.solvent,yield\n9,0.5,water,7",
+    ],
+)
+def test_the_tables_of_other_tuners_are_read_as_they_are(text_file, text):
+    rows = read_earlier(text_file(text), SPACE, GOAL).rows
+    assert rows == [Row({"x": 0.5, "solvent": "water"}, {"yield": 7}, "complete")]
+
+
+def test_a_word_where_a_range_is_now_is_an_unknown_setting_but_a_mistyped_number_is_refused(text_file, remarks):
+    earlier = read_earlier(text_file("x,solvent,yield\nauto,water,1\n0.5,water,2"), SPACE, GOAL, notify=remarks.append)
+    assert [row.point for row in earlier.rows] == [{"solvent": "water"}, {"x": 0.5, "solvent": "water"}]
+    assert "'x' is no number in row 2" in remarks[0]
+    with pytest.raises(LeadlineError, match="cell A2"):
+        read_earlier(text_file("x,solvent,yield\nO.5,water,1"), SPACE, GOAL)
+
+
 def test_an_export_has_one_objective_among_its_other_numbers():
     study = Study({"x": Float(0, 1)}, minimize="height")
     study.add({"x": 0.5}, (3.0, 0.1))

@@ -6,7 +6,7 @@ from leadline.errors import InvalidType, InvalidValue, StorageError, near_match
 from leadline.storage.locations import open_storage
 from leadline.storage.log import Access, Log, MemoryLog, Storage
 
-__all__ = ["DEFAULT_NAME", "Location", "Log", "oldest_study", "open_log", "study_names"]
+__all__ = ["DEFAULT_NAME", "Location", "Log", "location_of", "oldest_study", "open_log", "study_names"]
 
 Location = str | os.PathLike[str]
 DEFAULT_NAME = "default"
@@ -36,6 +36,11 @@ def open_log(storage: Location | None, name: str | None, access: Access) -> Log:
 def study_names(storage: Location) -> list[str]:
     """The names of the studies in a storage, sorted."""
     return _names(open_storage(storage, "read"))
+
+
+def location_of(storage: Location) -> str:
+    """An absolute path, or a URL without its password. The storage need not exist."""
+    return open_storage(storage, "read").location
 
 
 def oldest_study(storage: Location) -> str:

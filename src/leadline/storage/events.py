@@ -126,6 +126,7 @@ class EarlierEvent(Record, frozen=True):
         digest: Of its points and results.
         results: One value for each point, None where there is none.
         objective: The result that was its only objective, and `sign` 1 or -1 for minimized or maximized.
+        source: The file or storage that it was read from.
     """
 
     name: str
@@ -136,6 +137,7 @@ class EarlierEvent(Record, frozen=True):
     failed: list[bool]
     objective: str | None = None
     sign: int = 1
+    source: str | None = None
 
 
 class SourceEvent(Record, frozen=True):

@@ -11,7 +11,7 @@ from leadline.errors import LeadlineError
 from leadline.plain import is_number, thaw
 from leadline.search import Goal
 from leadline.search.earlier import EarlierStudy
-from leadline.space import Choice, Parameter, Space
+from leadline.space import Choice, Space
 from leadline.storage.events import EarlierEvent
 from leadline.trial import Point
 
@@ -26,51 +26,72 @@ class EarlierSummary(NamedTuple):
 def news(stored: Sequence[EarlierEvent], given: Sequence[EarlierEvent]) -> list[EarlierEvent]:
     """Those that the log lacks, or holds an older copy of."""
     digests, origins = {event.digest for event in stored}, {event.origin for event in given}
+    origins |= {event.origin for event in stored if event.digest in {each.digest for each in given}}
     others = [event for event in stored if event.origin not in origins]
     events = []
     for event in given:
         if event.digest in digests:
             continue
-        if older := next((other for other in others if _has_grown(other, event)), None):
+        if older := next((other for other in others if _is_older_copy(other, event)), None):
             others.remove(older)
             event = msgspec.structs.replace(event, origin=older.origin)
         events.append(event)
     return events
 
 
-def _has_grown(old: EarlierEvent, new: EarlierEvent) -> bool:
-    """How a data frame, or a file that has moved, is recognised once it has more rows."""
-    size = len(old.points)
-    same_results = all(new.results.get(name, [])[:size] == values for name, values in old.results.items())
-    return same_results and list(map(_thawed, new.points[:size])) == list(map(_thawed, old.points))
+def _is_older_copy(old: EarlierEvent, new: EarlierEvent) -> bool:
+    """How a data frame, or a file that has moved, is recognised once it has been added to, sorted or corrected.
+
+    Most of the old rows must recur. Rows with equal results count as one, since two screens may share all their zeros.
+    """
+    parameters = sorted(set().union(*old.points) & set().union(*new.points))
+    names = sorted(old.results.keys() & new.results.keys())
+
+    def rows(event: EarlierEvent) -> set[tuple[Any, ...]]:
+        settings = [tuple(thaw(point.get(name)) for name in parameters) for point in event.points]
+        return set(zip(settings, *(event.results[name] for name in names), strict=True))
+
+    before = rows(old)
+    kept = before & rows(new)
+    return bool(parameters and names) and all(
+        2 * len({row[start:] for row in kept}) > len({row[start:] for row in before}) for start in (0, 1)
+    )
+
+
+def is_related(event: EarlierEvent, space: Space, goal: Goal) -> bool:
+    """Whether an earlier study has a parameter and an objective in common with this one."""
+    if not has_a_parameter(event, space):
+        return False
+    if len(goal.objectives) == 1 and event.objective is not None:
+        return True
+    return not event.results.keys().isdisjoint([*goal.objectives, *goal.inputs(goal.objectives)])
+
+
+def has_a_parameter(event: EarlierEvent, space: Space) -> bool:
+    """Whether it has one that this study searches."""
+    return any(_shared_values(point, space).keys() - space.constants.keys() for point in event.points)
 
 
 def matched(event: EarlierEvent, space: Space, goal: Goal) -> EarlierStudy:
     """An earlier study in the names of this one. It has no points if the two have nothing in common."""
-    points = [shared_values(point, space) for point in event.points]
-    results = _shared_results(event, points, goal)
-    varies = any(point.keys() - space.constants.keys() for point in points)
-    if not varies or results.keys().isdisjoint([*goal.objectives, *goal.inputs(goal.objectives)]):
+    if not is_related(event, space, goal):
         return EarlierStudy(event.name, [], {}, [])
-    return EarlierStudy(event.name, points, results, event.failed)
+    points = [_shared_values(point, space) for point in event.points]
+    return EarlierStudy(event.name, points, _shared_results(event, points, goal), event.failed)
 
 
-def _thawed(point: Point) -> dict[str, Any]:
-    return {name: thaw(value) for name, value in point.items()}
-
-
-def shared_values(point: Point, space: Space) -> dict[str, Any]:
+def _shared_values(point: Point, space: Space) -> dict[str, Any]:
     parameters = space.parameters
     return {
-        name: _in_todays_type(parameters[name], thaw(value))
+        name: _as_choice(parameter, thaw(value)) if isinstance(parameter, Choice) else value
         for name, value in point.items()
-        if name in parameters and (isinstance(parameters[name], Choice) or is_number(value))
+        if (parameter := parameters.get(name)) is not None and (isinstance(parameter, Choice) or is_number(value))
     }
 
 
-def _in_todays_type(parameter: Parameter, value: Any) -> Any:
+def _as_choice(parameter: Choice, value: Any) -> Any:
     """Such as 16 for 16.0. A choice that this study lacks stays as it is."""
-    if isinstance(parameter, Choice) and is_number(value):
+    if is_number(value):
         with suppress(LeadlineError):
             return parameter.check(value, "")
     return value

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from leadline.search import Goal
 
 _OF_AN_EXPORT = re.compile("feasible|outside|reason|origin|seed|worker|started|finished|seconds|attempt|folder")
+_PREFIX = re.compile(r"^(?:params?|config)[_./]")  # as in the tables of scikit-learn, Optuna, MLflow and Ray Tune
+_UNNAMED_OBJECTIVES = ("value", "mean test score")
 
 
 class EarlierTable(NamedTuple):
@@ -53,7 +55,7 @@ def read_earlier(
     """Reads what a table has in common with a study. The arguments are those of `read_results`."""
     names = [name for name in goal.measured if name not in space.parameters]
     tables = open_tables(table, [*space.parameters, *names], sheet)
-    layouts = [(each, find_layout(each, space, names, ())) for each in tables]
+    layouts = [(each, find_layout(_without_prefixes(each, space), space, names, ())) for each in tables]
     if not sheet:
         layouts = [(each, layout) for each, layout in layouts if layout.results] or layouts[:1]
     rows: list[Row] = []
@@ -82,11 +84,18 @@ def read_earlier(
     return EarlierTable(rows, [name for name in space.parameters if name in parameters], objective)
 
 
+def _without_prefixes(table: Table, space: Space) -> Table:
+    """With `lr` for a title such as `params_lr`, where that parameter has no column of its own name."""
+    lacking = {fold(name) for name in space.parameters} - {fold(title) for title in table.header}
+    titles = [bare if fold(bare := _PREFIX.sub("", text_of(title))) in lacking else title for title in table.header]
+    return replace(table, header=titles)
+
+
 def _other_objective(table: Table, layout: Layout, name: str, words: Words) -> int:
     """The one column with a result's name, or else the one column of numbers that follows the settings."""
     numeric = list(_spare_numeric_columns(table, layout, words))
     titles = {column: fold(table.header[column]) for column in numeric}
-    default = [column for column in numeric if titles[column] == "value"]  # what Leadline calls an unnamed objective
+    default = [column for column in numeric if titles[column] in _UNNAMED_OBJECTIVES]
     named = [column for column in numeric if is_result(titles[column]) and titles[column] != "y"]
     options = default or named or [column for column in numeric if column > max(layout.parameters.values())]
     if len(options) == 1:

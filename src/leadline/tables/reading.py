@@ -59,7 +59,7 @@ class Reading:
     def __init__(
         self, table: Table, layout: Layout, space: Space, goal: "Goal | None", words: Words, *, lenient: bool = False
     ) -> None:
-        """A `lenient` reading takes blank settings, and any value of a choice."""
+        """A `lenient` reading takes blank settings, any value of a choice, and a word in a range as a blank."""
         self.table, self.layout, self.space = table, layout, space
         self.columns = columns = TableColumns(table, layout, space, goal, words, lenient=lenient)
         required = [layout.parameters[name] for name in required_columns(space, []) if name in layout.parameters]
@@ -73,7 +73,10 @@ class Reading:
         self.settings = self._settings()
 
         problems = dict(self._unfit_results()) | ({} if lenient else dict(self._unfit_settings()))
-        problems |= dict(self._unread_cells())
+        self._words_in_ranges = self._words_among_settings() if lenient else {}
+        for (index, column), why in self._unread_cells():
+            if index not in self._words_in_ranges.get(column, ()):
+                problems[index, column] = why
         if problems or not columns.whole:
             raise InvalidValue(self._report(problems))
 
@@ -119,6 +122,9 @@ class Reading:
         for why, indices in by_reason.items():
             if why:
                 yield f"Left out {self.rows_named(indices)} of {self.table}: {why}."
+        for column, rows in self._words_in_ranges.items():
+            title = text_of(self.table.header[column])
+            yield f"{title!r} is no number in {self.rows_named(rows)} of {self.table}, so it is taken as unknown."
         marks = self.table.marks
         filtered = np.flatnonzero(self.used & np.isin(self.columns.numbers - 1, list(marks.filtered)))
         if len(filtered):
@@ -127,7 +133,10 @@ class Reading:
                 " mark it in a column named `exclude`."
             )
         if not marks.known:
-            yield f"Any hidden or struck rows of {self.table} count too. They are left out if it is saved as .xlsx."
+            yield (
+                f"Any hidden or struck rows of {self.table} count too, and so does the 0 of a formula that uses a blank"
+                " cell. They are left out if it is saved as .xlsx."
+            )
         for column, reader in self.columns.readers.items():
             unfilled = reader.unfilled.items() if isinstance(reader, ResultColumn) else ()
             for index, cell in [(i, cell) for i, cell in unfilled if cell.shows_a_number and self.used[i]][:1]:
@@ -173,6 +182,16 @@ class Reading:
                     matters = any(map(str.isdigit, text_of(problem.cell)))
                 if matters:
                     yield (index, column), problem.why
+
+    def _words_among_settings(self) -> dict[int, set[int]]:
+        """By column, the rows with a word such as "auto". One that has a digit is more likely a mistyped number."""
+        found, active = defaultdict(set), self._is_active()
+        for name, column in self.layout.parameters.items():
+            for index, cell, _ in self.columns.readers[column].problems:
+                is_word = isinstance(cell, str) and not any(map(str.isdigit, cell))
+                if is_word and self.used[index] and active[index, self.space.cube.column[name]]:
+                    found[column].add(index)
+        return dict(found)
 
     def _unfit_settings(self) -> Iterator[tuple[tuple[int, int], str]]:
         blank = np.isnan(self.settings) & self.used[:, None]

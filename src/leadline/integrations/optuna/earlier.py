@@ -1,5 +1,6 @@
 """The sampler's `learn_from=`. Its space grows trial by trial, so the items are matched anew with each change."""
 
+import logging
 import os
 from contextlib import suppress
 from typing import Any
@@ -29,6 +30,7 @@ class EarlierItem:
         self._table: Any = None
         self._events: list[EarlierEvent] = []
         self._objectives: list[str] = []  # of an Optuna study, in its order
+        self._remarks: set[str] = set()
         if isinstance(item, optuna.Study):
             self._events = copy_studies(imported(item)[0], place)
             self._objectives = objective_names(item.directions, item.metric_names)
@@ -44,8 +46,13 @@ class EarlierItem:
         if self._table is None:
             events = [self._renamed(event, translation.objectives) for event in self._events]
         else:
-            events = [copy_table(self._table, space, goal, place=self._place)]
+            events = [copy_table(self._table, space, goal, place=self._place, notify=self._notify_once)]
         return [matched(event, space, goal) for event in usable(events, space, goal)]
+
+    def _notify_once(self, remark: str) -> None:
+        if remark not in self._remarks:
+            self._remarks.add(remark)
+            logging.getLogger("leadline").warning(remark)
 
     def _renamed(self, event: EarlierEvent, objectives: list[str]) -> EarlierEvent:
         """Optuna's objectives need have no names. Unless the names say otherwise, they match by position."""

@@ -23,6 +23,12 @@ def as_earlier(item: Any, objectives: list[str]) -> Any:
     theirs = f"mean_test_{item.refit if item.multimetric_ else 'score'}"
     if len(objectives) == 1 and theirs in results:  # one objective matches another, whatever their names
         columns = {objectives[0]: theirs}
+    if not columns:
+        scores = [name for name in results if name.startswith("mean_test_")]
+        raise InvalidValue(
+            f"learn_from= has a {type(item).__name__} with the scores {scores}, and this search needs {objectives}."
+            " Name the scorers alike, or set that search's refit to the one to learn from."
+        )
     # Successive halving scores a candidate again in each round. Only the first round has all, on equal terms.
     rows = np.flatnonzero(results["iter"] == 0) if "iter" in results else range(len(results["params"]))
     return [
