@@ -16,7 +16,7 @@ def test_an_earlier_table_may_have_other_parameters_choices_and_bounds(text_file
         Row({"x": 5, "solvent": "toluol"}, {"yield": 80}, "complete"),
         Row({"solvent": "water"}, {}, "failed"),
     ]
-    assert (earlier.parameters, earlier.objective) == (["x", "solvent"], None)
+    assert earlier.objective is None
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,8 @@ from typing import Any
 from leadline.analysis.phrases import listed
 from leadline.cli.literals import literal, toml_key
 from leadline.cli.printing import printable
-from leadline.tables.survey import Guess, survey
+from leadline.tables.column_values import Guess
+from leadline.tables.survey import survey
 
 _MOST_LEVELS_IN_A_COMMENT = 8
 _FEWEST_CANDIDATES = 100

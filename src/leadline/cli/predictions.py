@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from leadline.analysis.chance import chance, specified
+from leadline.analysis.chance import chance
 from leadline.analysis.explanation import explain
 from leadline.study import Study
 from leadline.trial import Point
@@ -40,11 +40,6 @@ def chances(study: Study, points: Sequence[Point]) -> list[float] | None:
     with study.search() as search:
         found = chance(search, study.space.to_values(points))
     return None if found is None else [round(each, 2) for each in found.tolist()]
-
-
-def has_specification(study: Study) -> bool:
-    """Whether a result can be out of specification."""
-    return bool(specified(study.goal))
 
 
 def _rounded(estimate: Estimate) -> Estimate:

@@ -10,7 +10,6 @@ from leadline.cli.printing import note
 from leadline.cli.study_file import PROGRAM_KEYS, StudyFile
 from leadline.errors import InvalidValue
 from leadline.passwords import redact
-from leadline.space import Space
 from leadline.study import Study
 
 Source = dict[str, Any]
@@ -57,7 +56,8 @@ def mention_changes(study: Study, file: StudyFile) -> None:
     changed = _changed_keys(study.source, _program(file)) if study.source else []
     if study.space.describe() != file.space.describe():
         changed.append("[space]")
-    if study.goal.describe() != file.goal.describe() or _constraints(study.space) != _constraints(file.space):
+    same_constraints = set(study.space.constraint_texts) == set(file.space.constraint_texts)
+    if study.goal.describe() != file.goal.describe() or not same_constraints:
         changed.append("the goal")
     if changed:
         note(f"In {file.path}, {listed(changed)} changed after the last trial began. This is the study as it was then.")
@@ -101,7 +101,3 @@ def _changed_keys(stored: Source, program: dict[str, str]) -> list[str]:
 
 def _earlier_command(stored: Source, changed: list[str]) -> str:
     return f" It was {json.dumps(stored['command'], ensure_ascii=False)}." if "command" in changed else ""
-
-
-def _constraints(space: Space) -> set[str]:
-    return {constraint.text for constraint in (*space.constraints, *space.result_constraints)}

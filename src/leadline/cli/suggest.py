@@ -6,11 +6,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from leadline.analysis.chance import specified
 from leadline.analysis.reasons import reasons
 from leadline.cli import unused_keys
 from leadline.cli.assignments import settings
 from leadline.cli.outputs import keep_earlier, output_path
-from leadline.cli.predictions import chances, estimates, has_specification
+from leadline.cli.predictions import chances, estimates
 from leadline.cli.printing import note, print_table
 from leadline.cli.rounding import rounded
 from leadline.cli.sheet_study import SheetStudy
@@ -77,7 +78,7 @@ def next_rows(sheets: SheetStudy, count: int, fixed: Mapping[str, Any], shared: 
         found = estimates(study, points, name)
         remarks[f"predicted_{name}"] = [estimate.mean for estimate in found] if found else blank
         remarks[f"predicted_{name}_std"] = [estimate.std for estimate in found] if found else blank
-    if has_specification(study):
+    if specified(study.goal):
         remarks["chance_in_spec"] = chances(study, points) or blank
     with study.search() as search:
         remarks["why"] = reasons(search, points)

@@ -87,11 +87,8 @@ class Region:
     def sample(self, count: int, rng: np.random.Generator) -> Array:
         """Up to `count` random points: uniform ones where that is within reach, and repaired ones otherwise."""
         if self.candidates is not None:
-            return (
-                self.candidates[rng.integers(len(self.candidates), size=count)]
-                if len(self.candidates)
-                else self.candidates
-            )
+            rows = self.candidates
+            return rows[rng.integers(len(rows), size=count)] if len(rows) else rows
         unit = rng.random((count + 50 * bool(self.cube.constraints), self.cube.size))
         found = self.to_feasible(unit, rng, mend=False)
         if len(found) < count and self.cube.constraints:

@@ -48,13 +48,10 @@ class Space:
             raise InvalidValue(f"A space needs 1 to {MAX_PARAMETERS:,} parameters, but has {len(entries):,}.")
         self._paths = _dotted([path for path, _ in entries])
         self._groups = frozenset(".".join(path[:end]) for path in self._paths.values() for end in range(1, len(path)))
-        self.parameters = {
-            name: self._parameter(name, item) for name, (_, item) in zip(self._paths, entries, strict=True)
-        }
+        items = {name: item for name, (_, item) in zip(self._paths, entries, strict=True)}
+        self.parameters = {name: self._parameter(name, item) for name, item in items.items()}
         self.context = tuple(name for name, parameter in self.parameters.items() if parameter.context)
-        if all(
-            name in self.context or _is_constant(item) for name, (_, item) in zip(self._paths, entries, strict=True)
-        ):
+        if all(name in self.context or _is_constant(item) for name, item in items.items()):
             raise InvalidValue("The space has only constants and contexts. Add a Float, an Int or a Choice to search.")
         pinned = {name: p.only_value for name, p in self.parameters.items() if not p.context}
         self.constants = {name: value for name, value in pinned.items() if value is not UNSET}
@@ -84,8 +81,12 @@ class Space:
     def with_parameters(self, parameters: Mapping[str, Parameter]) -> "Space":
         """The same space, nesting and constraints, with these parameters in place of those of the same names."""
         parameters = {**self.parameters, **parameters}
-        texts = [constraint.text for constraint in (*self.constraints, *self.result_constraints)]
-        return Space(list(parameters.values()) if self.is_list else self.nested(parameters), texts)
+        return Space(list(parameters.values()) if self.is_list else self.nested(parameters), self.constraint_texts)
+
+    @property
+    def constraint_texts(self) -> list[str]:
+        """Those on parameters, and then those on results."""
+        return [constraint.text for constraint in (*self.constraints, *self.result_constraints)]
 
     def describe(self) -> dict[str, Any]:
         """The space as plain data, without its constraints."""

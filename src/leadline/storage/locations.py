@@ -6,7 +6,6 @@ from pathlib import Path
 from urllib.parse import parse_qs, unquote
 
 from leadline.errors import InvalidType, InvalidValue, StorageError
-from leadline.storage.folder.studies import FolderStorage, holds_studies
 from leadline.storage.log import Access, Storage
 from leadline.storage.sql import SqlStorage
 
@@ -37,14 +36,14 @@ def open_storage(storage: object, access: Access) -> Storage:
 
     path = Path(given).expanduser().resolve()  # now, because an objective may change the working folder
     has_slash = given.endswith(("/", os.sep))
-    if os.path.isdir(path):
+    if os.path.isdir(path) or (has_slash and not os.path.exists(path)):
+        from leadline.storage.folder.studies import FolderStorage, holds_studies
+
         if access == "create" and not has_slash and not holds_studies(path):
             raise StorageError(
                 f"{path} is a folder. To keep the study in it, end the path with a slash, in a string: '{path}/'."
                 f" Or give the path of a file, such as '{path / 'runs.db'}'."
             )
-        return FolderStorage(path, access)
-    if has_slash and not os.path.exists(path):
         return FolderStorage(path, access)
     from leadline.storage.sqlite import SQLite  # some builds of Python lack it
 

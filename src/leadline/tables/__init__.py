@@ -5,13 +5,12 @@ Reading goes one way: which column holds what (`layout`) → an array for each (
 """
 
 from leadline.tables.candidates import Library, read_candidates
-from leadline.tables.earlier import EarlierTable, read_earlier
+from leadline.tables.earlier import read_earlier
 from leadline.tables.results import read_results
 from leadline.tables.rows import Row, RowSource
 from leadline.tables.typed import read_result, read_setting
 
 __all__ = [
-    "EarlierTable",
     "Library",
     "Row",
     "RowSource",

@@ -10,7 +10,7 @@ import numpy as np
 from leadline.errors import InvalidValue
 from leadline.sheets.cells import fold, text_of
 from leadline.sheets.numbers import ResultColumn
-from leadline.sheets.table import SheetNames, Table, missing_columns, open_tables
+from leadline.sheets.table import Table, missing_columns, open_tables
 from leadline.sheets.titles import is_standard_error
 from leadline.sheets.words import Words
 from leadline.space import Space
@@ -33,33 +33,23 @@ class EarlierTable(NamedTuple):
 
     Attributes:
         rows: A point lacks the parameters that have no column or are blank.
-        parameters: Those that have a column.
         objective: If the only objective was found under another title: that title, and 1 if the column seems to be
             one to minimize or -1 if one to maximize. In `rows` it has this study's name.
     """
 
     rows: list[Row]
-    parameters: list[str]
     objective: tuple[str, int] | None
 
 
 def read_earlier(
-    table: Any,
-    space: Space,
-    goal: "Goal",
-    sheet: SheetNames = None,
-    *,
-    words: Words = None,
-    notify: Notify = log.warning,
+    table: Any, space: Space, goal: "Goal", *, words: Words = None, notify: Notify = log.warning
 ) -> EarlierTable:
     """Reads what a table has in common with a study. The arguments are those of `read_results`."""
     names = [name for name in goal.measured if name not in space.parameters]
-    tables = open_tables(table, [*space.parameters, *names], sheet)
+    tables = open_tables(table, [*space.parameters, *names])
     layouts = [(each, find_layout(_without_prefixes(each, space), space, names, ())) for each in tables]
-    if not sheet:
-        layouts = [(each, layout) for each, layout in layouts if layout.results] or layouts[:1]
+    layouts = [(each, layout) for each, layout in layouts if layout.results] or layouts[:1]
     rows: list[Row] = []
-    parameters: set[str] = set()
     objective = None
     for each, layout in layouts:
         if not layout.parameters:
@@ -77,11 +67,10 @@ def read_earlier(
         reading = Reading(each, layout, space, None, words, lenient=True)
         for remark in reading.remarks():
             notify(remark)
-        rows += [row for row in rows_of(reading, goal, among_sheets=len(layouts) > 1) if row.state != "pending"]
-        parameters |= layout.parameters.keys()
+        rows += [row for row in rows_of(reading, goal) if row.state != "pending"]
     if not any(row.metrics for row in rows):
         raise InvalidValue(f"There are no results in {tables[0]}, so nothing can be learned from it.")
-    return EarlierTable(rows, [name for name in space.parameters if name in parameters], objective)
+    return EarlierTable(rows, objective)
 
 
 def _without_prefixes(table: Table, space: Space) -> Table:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -54,10 +55,7 @@ class LeftOut:
         self.counts = self._without_reasons()
 
     def _any(self, masks: list[Mask]) -> Mask:
-        found = np.zeros(len(self._columns.numbers), bool)
-        for mask in masks:
-            found |= mask
-        return found
+        return reduce(np.logical_or, masks, np.zeros(len(self._columns.numbers), bool))
 
     def _without_reasons(self) -> Mask:
         rest = self._has_content.copy()

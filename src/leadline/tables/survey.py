@@ -16,8 +16,6 @@ from leadline.tables.column_values import Guess, read_columns
 from leadline.tables.layout import EXCLUDE_TITLES, INCLUDE_TITLES
 from leadline.tables.vocabulary import direction_of, is_context, is_counter, is_remark, is_result, is_setting
 
-__all__ = ["Guess", "survey"]
-
 _MEASURED = "stands among the results"
 _DATE = re.compile(r"\d{4}-\d\d-\d\d.*|\d{1,4}[./]\d{1,2}[./]\d{2,4}")
 _MOST_OBJECTIVES = 3
@@ -71,7 +69,7 @@ def _with_replicates_joined(guesses: list[Guess], given: Sequence[str]) -> list[
             for other in others:
                 first.values = [a if a is not None else b for a, b in zip(first.values, other.values, strict=True)]
                 first.words += [word for word in other.words if word not in first.words]
-            guesses = [guess for guess in guesses if not any(guess is other for other in others)]
+            guesses = [guess for guess in guesses if guess not in others]
     return guesses
 
 
@@ -98,9 +96,8 @@ def _why_ignored(guess: Guess, guesses: Sequence[Guess]) -> str:
         return "says which rows count"
     if guess.numeric and any(is_standard_error(title, of) for of in ("", *(fold(g.name) for g in guesses[:200]))):
         return "is a standard error"
-    if is_counter(title) and (all_differ or " " not in title or "number" in title):
-        return "seems to number or name the rows"
-    if counts_up and not (is_result(title) or is_setting(title)):
+    is_named_so = is_counter(title) and (all_differ or " " not in title or "number" in title)
+    if is_named_so or (counts_up and not (is_result(title) or is_setting(title))):
         return "seems to number or name the rows"
     if not guess.numeric and all_differ and len(known) > 20:
         return "has another text in every row"

@@ -16,7 +16,9 @@ class Template:
         self._formulas: dict[int, StoredCell] = {}
         for column in ranges.placement.columns if rows else ():
             cells = [row.get(column) for row in reversed(rows)]
-            styles = Counter(cell.style if cell else 0 for cell in cells if cell is None or not self._is_struck(cell))
+            styles = Counter(
+                style for cell in cells if (style := cell.style if cell else 0) not in package.struck_styles
+            )
             self.styles[column] = max(styles, key=styles.__getitem__, default=0)
             calculated = [cell for cell in cells if cell and package.inputs(ranges.sheet, cell)]
             if 2 * len(calculated) >= len(rows):
@@ -52,6 +54,3 @@ class Template:
 
     def _needs_only_its_sheet(self, cell: StoredCell) -> bool:
         return all(area.sheet in (None, self._sheet) for area in self._package.inputs(self._sheet, cell))
-
-    def _is_struck(self, cell: StoredCell) -> bool:
-        return cell.style in self._package.struck_styles

@@ -76,9 +76,8 @@ class Ranges:
 
     def _moved(self, area: Reference) -> Reference:
         def move(corner: Corner) -> Corner:
-            return (
-                corner if corner.row is None else replace(corner, row=min(self.placement.moved(corner.row), LAST_ROW))
-            )
+            row = corner.row
+            return corner if row is None else replace(corner, row=min(self.placement.moved(row), LAST_ROW))
 
         return replace(area, first=move(area.first), last=move(area.last))
 
