@@ -47,6 +47,25 @@ def test_a_grid_search_does_so_too_with_its_objects_its_failures_and_another_sco
     assert earlier.results["mean_test_score"][5] == first.cv_results_["mean_test_f1_macro"][5]
 
 
+def test_the_results_of_a_search_may_be_given_without_it():
+    first = GridSearchCV(MODEL, {"tree__max_depth": [1, 3]}, cv=2).fit(X, y)
+    [earlier] = earlier_of(search(learn_from=first.cv_results_).fit(X, y))
+    assert earlier.points == first.cv_results_["params"]
+    assert earlier.results == {"mean_test_score": list(first.cv_results_["mean_test_score"])}
+
+
+def test_a_search_with_several_scores_and_no_refit_is_refused_with_their_names():
+    first = GridSearchCV(MODEL, GRID, cv=2, scoring=["f1_macro", "accuracy"], refit=False).fit(X, y)
+    with pytest.raises(ll.LeadlineError, match=r"mean_test_f1_macro.*refit"):
+        search(learn_from=first).fit(X, y)
+
+
+def test_the_sampler_says_only_once_how_it_has_read_a_table(caplog):
+    rows = [{"rate": rate, "loss": rate} for rate in (0.1, 0.2, 0.3)]
+    optuna.create_study(sampler=LeadlineSampler(learn_from=rows)).optimize(objective, n_trials=3)
+    assert caplog.text.count("is taken for that study's objective") == 1
+
+
 def test_a_search_that_is_not_fitted_or_has_other_parameters_is_refused():
     with pytest.raises(ll.LeadlineError, match="not fitted"):
         search(learn_from=[search()]).fit(X, y)

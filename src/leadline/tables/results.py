@@ -121,8 +121,7 @@ def _row(
 
 def _says_how_good(metrics: dict[str, float], goal: "Goal") -> bool:
     """Whether a result is more than a cost or the subject of a constraint."""
-    limited = {name for constraint in goal.constraints for name in constraint.results}
-    return any(name in goal.objectives or name not in {*limited, goal.cost} for name in metrics)
+    return any(name in goal.objectives or name not in {*goal.constrained, goal.cost} for name in metrics)
 
 
 def _ids(reading: Reading) -> tuple[str | None, dict[int, str]]:
