@@ -73,7 +73,7 @@ class Declaration:
         return DeclareEvent(
             time(),
             space=self.space.describe(),
-            constraints=[constraint.text for constraint in (*self.space.constraints, *self.space.result_constraints)],
+            constraints=self.space.constraint_texts,
             minimize=goal.pop("minimize", []),
             maximize=goal.pop("maximize", []),
             cost=goal.pop("cost", None),

@@ -4,7 +4,7 @@ import math
 import os
 from collections import defaultdict, deque
 from collections.abc import Callable, Container, Hashable, Iterable, Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain
 from time import time
 from typing import TYPE_CHECKING
@@ -86,7 +86,12 @@ class _Pairing:
         self.rows = dict(enumerate(rows))
         self.trials = {trial.number: trial for trial in history.trials}
         self.names = {name for row in rows for name in row.metrics}
-        self.keys = Keys(chain(rows, history.trials, *history.imported.values()))
+        self._experiments = chain(rows, history.trials, *history.imported.values())
+
+    @cached_property
+    def keys(self) -> Keys:
+        """They take most of the time, and a study's first table needs none."""
+        return Keys(self._experiments)
 
     def pair_equal_rows(self) -> dict[int, Trial]:
         """A row that was amended or abandoned in the study is still the same row, and so is one in an older copy."""
@@ -100,7 +105,7 @@ class _Pairing:
             for form in (trial, *forms):
                 alike[form.state, self.keys.content(form, self.names)].append(trial.number)
         pairs = {}
-        for index, row in list(self.rows.items()):
+        for index, row in list(self.rows.items()) if alike else ():
             matches = alike.get((row.state, self.keys.content(row, self.names)), [])
             while matches and matches[-1] not in self.trials:
                 matches.pop()
@@ -127,6 +132,8 @@ class _Pairing:
         for number, table in self._history.tables.items():
             if (trial := self._history.trials[number]).state != "abandoned":
                 members[table].append(trial)
+        if not members:
+            return {}
         new_points = {self.keys.point(row) for row in self.rows.values()}
         new_results = {self.keys.results(row, self.names) for row in self.rows.values()}
 
