@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from leadline.errors import InvalidValue
 
 MAX_LINE_LENGTH = 1_000_000
+_CUTS_DECIMALS = np.lib.NumpyVersion(np.__version__) < "2.3.0"  # it reads 1.5 as the integer 1, and does not refuse
 Batch = list[list[str]] | NDArray[np.void]
 """Some rows: as lists of texts, or as records with a field for each column."""
 
@@ -72,6 +73,8 @@ class TextFile:
         text = "".join(lines)
         if '"' in text and (text.count('"') % 2 or f'{self.separator} "' in text):
             return None
+        if _CUTS_DECIMALS:
+            types = ["O" if kind == "i8" else kind for kind in types]
         dtype = np.dtype([(str(column), kind) for column, kind in enumerate(types)])
         try:
             records = np.loadtxt(lines, dtype, comments=None, delimiter=self.separator, quotechar='"', ndmin=1)
