@@ -86,12 +86,12 @@ class _Pairing:
         self.rows = dict(enumerate(rows))
         self.trials = {trial.number: trial for trial in history.trials}
         self.names = {name for row in rows for name in row.metrics}
-        self._experiments = chain(rows, history.trials, *history.imported.values())
+        self._all_rows = rows
 
     @cached_property
     def keys(self) -> Keys:
         """They take most of the time, and a study's first table needs none."""
-        return Keys(self._experiments)
+        return Keys(chain(self._all_rows, self._history.trials, *self._history.imported.values()))
 
     def pair_equal_rows(self) -> dict[int, Trial]:
         """A row that was amended or abandoned in the study is still the same row, and so is one in an older copy."""
