@@ -13,32 +13,35 @@ theme:
 
 nav:
   - index.md
-  - tutorial.md
-  - Jobs:
-      - scikit-learn.md
-      - optuna.md
-      - boosting.md
+  - Getting started:
+      - Tune a function: tutorial.md
       - command.md
       - lab.md
+  - User guide:
+      - spaces.md
+      - studies.md
       - real-problems.md
       - goals.md
       - earlier-studies.md
       - early-stopping.md
-      - trackers.md
-      - clusters.md
-      - plots.md
-      - migrating.md
-  - Parts:
-      - spaces.md
-      - studies.md
       - running.md
       - storage.md
+      - clusters.md
       - sheets.md
+      - plots.md
       - toolbox.md
       - extending.md
+  - Other libraries:
+      - scikit-learn.md
+      - optuna.md
+      - boosting.md
+      - trackers.md
+      - migrating.md
   - Background:
       - search.md
       - benchmarks.md
+      - performance.md
+      - storage-internals.md
       - wrong-tool.md
   - reference.md
   - contributing.md

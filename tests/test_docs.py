@@ -6,11 +6,13 @@ A block that cannot run has `<!-- not run: reason -->` on the line before it, an
 import re
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
 
 import leadline
+from leadline.cli.study_file import KEYS
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"(?P<excuse><!-- not run: .+ -->\n)?^(?P<indent> *)```python\n(?P<code>(?s:.*?))^ *```", re.M)
@@ -43,6 +45,12 @@ def test_the_code_on_a_page_runs(page, tmp_path):
     if re.search(r"^OSError: .*libg?omp", run.stderr, re.M):
         pytest.skip("OpenMP, which LightGBM needs, is not installed")
     assert run.returncode == 0, run.stderr
+
+
+@pytest.mark.parametrize("page", [page for page, text in PAGES.items() if "```toml" in text])
+def test_the_toml_on_a_page_has_only_keys_of_a_study_file(page):
+    for block in re.findall(r"^```toml\n(.*?)^```", PAGES[page], re.M | re.S):
+        assert tomllib.loads(block).keys() <= set(KEYS)
 
 
 def test_the_reference_has_every_public_name():
