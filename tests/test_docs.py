@@ -44,6 +44,8 @@ def test_the_code_on_a_page_runs(page, tmp_path):
     run = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8", timeout=300)
     if re.search(r"^OSError: .*libg?omp", run.stderr, re.M):
         pytest.skip("OpenMP, which LightGBM needs, is not installed")
+    if "needs scikit-learn 1.9" in run.stderr:
+        pytest.skip("the page's early stopping needs scikit-learn 1.9")
     assert run.returncode == 0, run.stderr
 
 
