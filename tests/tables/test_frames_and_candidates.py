@@ -117,3 +117,9 @@ def test_a_path_may_start_in_the_home_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("USERPROFILE", str(tmp_path))
     (tmp_path / "points.csv").write_text("kind,size\na,16\n")
     assert len(read_candidates("~/points.csv", Space({"kind": SPACE["kind"], "size": SPACE["size"]}))) == 1
+
+
+@pytest.mark.parametrize("kind", ["datetime64[ns]", "timedelta64[ns]"])
+def test_a_time_in_nanoseconds_is_no_number(read, kind):
+    with pytest.raises(LeadlineError, match="date or time"):
+        read(pd.DataFrame({"kind": ["a"], "size": [16], "yield": np.array([10**18], kind)}), SPACE)

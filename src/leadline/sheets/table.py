@@ -136,10 +136,16 @@ class Frame:
             if isinstance(part, Sequence):
                 cells = [[row.get(name) for row in part] for name in names]
             elif hasattr(part, "iloc"):  # by position, since pandas lets two columns share a name
-                cells = [part.iloc[:, column].to_numpy() for column in columns]
+                cells = [_cells_of(part.iloc[:, column]) for column in columns]
             else:
-                cells = [part[name].to_numpy() for name in names]
+                cells = [_cells_of(part[name]) for name in names]
             yield Block(range(start, start + len(part)), cells)
+
+
+def _cells_of(series: Any) -> Any:
+    """NumPy would make integers of dates and durations in nanoseconds, which are the default before pandas 3."""
+    cells = series.to_numpy()
+    return cells.astype(f"{cells.dtype.kind}8[us]") if cells.dtype.kind in "mM" else cells
 
 
 Table = Sheet | Frame
