@@ -14,21 +14,24 @@ from leadline.acquisition.learned.network import Weights, forward
 
 WIDTH, CONTEXT = 96, 64
 BATCH, LEARNING_RATE, WEIGHT_DECAY = 128, 5e-3, 0.1
+ADAPTING_RATE = 2.5e-3
 TOLERANCE = 5e-3  # a regret this small is as good as none
 THRESHOLDS = (-2, -1, -0.5, -0.2, -0.05, 1e-6, 0.03, 0.1, 0.2, 0.4, 0.7, 1.1, 1.7, 2.5)
 THRESHOLD_WEIGHT = 0.3
 HISTORY_NOISE = 0.15  # or the network recognises each objective by its history's features
 
 
-def fit(examples: Examples, passes: int, seed: int) -> Weights:
+def fit(examples: Examples, passes: int, seed: int, start: Weights | None = None) -> Weights:
+    """`start` is a network that reads the first of the features, and is adapted to all of them."""
     torch.manual_seed(seed)
     device = "cuda" if torch.cuda.is_available() else "cpu"
     data = [torch.from_numpy(part).to(device) for part in examples]
-    weights = _first_weights(examples.features.shape[2], examples.history_features.shape[1], device)
+    weights = _first_weights(examples.features.shape[2], examples.history_features.shape[1], start, device)
+    rate = ADAPTING_RATE if start else LEARNING_RATE
     steps = max(passes * len(examples.trials) // BATCH, 20)
     optimizer = torch.optim.AdamW(weights.values(), betas=(0.9, 0.98), weight_decay=WEIGHT_DECAY, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimizer, LEARNING_RATE, steps, pct_start=0.1, anneal_strategy="linear", cycle_momentum=False
+        optimizer, rate, steps, pct_start=0.1, anneal_strategy="linear", cycle_momentum=False
     )
     for _ in range(steps):
         rows = torch.randint(len(examples.trials), (BATCH,), device=device)
@@ -41,7 +44,7 @@ def fit(examples: Examples, passes: int, seed: int) -> Weights:
     return arrays | {"output": arrays["output"][:, :1], "output_bias": arrays["output_bias"][:1]}
 
 
-def _first_weights(features: int, history_features: int, device: str) -> dict[str, torch.Tensor]:
+def _first_weights(features: int, history_features: int, start: Weights | None, device: str) -> dict[str, torch.Tensor]:
     shapes = {
         "history": (history_features, CONTEXT),
         "shift": (CONTEXT, WIDTH),
@@ -56,6 +59,10 @@ def _first_weights(features: int, history_features: int, device: str) -> dict[st
         weights[name] = torch.randn(inputs, outputs) * (0.2 if name in ("shift", "scale") else 0.6) / inputs**0.5
         if name != "candidate":
             weights[f"{name}_bias"] = torch.zeros(outputs)
+    for name, array in (start or {}).items():
+        if name in ("history", "candidate"):
+            weights[name].zero_()
+        weights[name][tuple(map(slice, array.shape))] = torch.from_numpy(array)
     return {name: tensor.to(device).requires_grad_() for name, tensor in weights.items()}
 
 

@@ -4,6 +4,7 @@ A shape maps (m, d) latent coordinates in [0, 1] to (m,) losses on any scale.
 """
 
 from collections.abc import Callable
+from copy import copy
 
 import numpy as np
 from scipy.special import expit
@@ -150,6 +151,10 @@ RESPONSES: tuple[Shape, ...] = (
 )
 
 
+def _ripples(unit: Array, wavenumbers: Array) -> Array:
+    return np.sin(np.nan_to_num(unit) @ wavenumbers).sum(axis=1) / 2
+
+
 class Objective:
     """A mix of shapes, on skewed ranges, through a monotone response, with roughness and a region that fails.
 
@@ -161,7 +166,8 @@ class Objective:
     def __init__(self, cube: Cube, rng: Rng) -> None:
         self._cube, size = cube, cube.size
         self._skew = rng.normal(0, 2.5, size) * (rng.random(size) < rng.choice([0, 0.5])) + 1e-6
-        self._inactive = rng.random(size)
+        self._inactive, self._shift = rng.random(size), np.zeros(size)
+        self._additions: tuple[Callable[[Array], Array], ...] = ()
         self._is_mixture = 3 <= size <= 8 and not cube.discrete.any() and rng.random() < 0.1
         self._levels = rng.random((2, size, 41))  # what each value of a choice amounts to, in two respects
         self._jagged = np.where(cube.categorical, 1.0, log_uniform(rng, 0.02, 0.6, size) * (cube.levels <= 16))
@@ -196,11 +202,30 @@ class Objective:
 
     def __call__(self, unit: Array) -> Array:
         """The true losses at unit rows; NaN where the trial fails."""
-        z = self._shares @ self._parts(unit) - self._offset
-        z += self._roughness * np.sin(np.nan_to_num(unit) @ self._wavenumbers).sum(axis=1) / 2
+        z = self._shares @ self._parts(unit) - self._offset + sum(addition(unit) for addition in self._additions)
+        z += self._roughness * _ripples(unit, self._wavenumbers)
         losses = self._response(self._gain * z)
         losses = np.round(losses / self._grain) * self._grain if self._grain else losses
         return np.where(self._risk(unit) > self._crash_at, np.nan, losses)
+
+    def relative(self, distance: float, rng: Rng) -> "Objective":
+        """The same task on other data, say. At a distance of 2 little is left in common."""
+        other, size, cube = copy(self), self._cube.size, self._cube
+        moved, mixed, roughened = distance * rng.uniform(0.1, 1, 3)
+        other._shift = self._shift + rng.normal(0, 0.25 * moved, size) * ~cube.categorical
+        other._levels = (self._levels + rng.normal(0, 0.25 * moved, self._levels.shape)).clip(0, 1)
+        other._offset, other._gain = (
+            self._offset + rng.normal(0, 0.5 * distance),
+            self._gain * np.exp(rng.normal(0, 0.3)),
+        )
+        stranger, wavenumbers = Objective(cube, rng), rng.permuted(self._wavenumbers) * rng.uniform(0.8, 1.2)
+        level = stranger._shares @ stranger._parts(on_grid(cube, rng.random((30, size)))).mean(axis=1)
+        other._additions = (
+            *self._additions,
+            lambda unit: 0.8 * mixed * (stranger._shares @ stranger._parts(unit) - level),
+            lambda unit: self._roughness * (0.3 + roughened) * _ripples(unit, wavenumbers),
+        )
+        return other
 
     def _risk(self, unit: Array) -> Array:
         """It is high on one side of a plane, or inside or outside an ellipse."""
@@ -214,5 +239,5 @@ class Objective:
         if self._is_mixture:
             smooth = (unit + 1e-9) / (unit + 1e-9).sum(axis=1, keepdims=True) * cube.size**0.5
         latent = smooth + self._jagged * (self._levels[:, np.arange(cube.size), level] - smooth)
-        first, second = np.where(np.isnan(unit), self._inactive, latent)
+        first, second = np.where(np.isnan(unit), self._inactive, latent + self._shift)
         return np.array([shape(x) for shape, x in zip(self._shapes, (first, first, second), strict=True)])

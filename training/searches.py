@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 from objectives import Objective, Rng, on_grid, random_space
+from relatives import earlier_studies
 
 from leadline.acquisition import EI
 from leadline.acquisition.learned.network import Weights, forward
-from leadline.acquisition.learned.shortlist import SIZE, shortlist
+from leadline.acquisition.learned.shortlist import SIZE
 from leadline.acquisition.problem import AcquisitionProblem
 from leadline.arrays import Array
 from leadline.models import GP
@@ -18,7 +19,10 @@ from leadline.search.fitting import ModelFitter
 from leadline.search.history import History
 from leadline.search.initial_design import first_points
 from leadline.search.noise import Noise
+from leadline.search.settings import Settings
+from leadline.search.suggest import Proposer
 from leadline.search.training_set import TrainingSets
+from leadline.search.transfer import BEST_POINTS, Transfer
 from leadline.space import Space
 from leadline.space.sampling import Region
 from leadline.trial import Trial
@@ -88,7 +92,7 @@ class Problem:
         return float(losses.min())
 
 
-def search(rng: Rng, weights: Weights | None) -> Examples | None:
+def search(rng: Rng, weights: Weights | None, after_earlier: bool = False) -> Examples | None:
     """One search, led by the network or, without weights, by expected improvement. None if it teaches nothing.
 
     A step takes several of its candidates, since more problems teach more than more histories of each.
@@ -97,23 +101,36 @@ def search(rng: Rng, weights: Weights | None) -> Examples | None:
     cube, points = problem.cube, np.prod(np.minimum(problem.cube.levels, 999))
     if points < 100 or np.isinf(problem.random_losses).all():
         return None
-    history, region = History(problem.space, Goal.declare(problem.space)), Region.whole(cube)
-    fitter, training_sets = ModelFitter(history, GP()), TrainingSets(history, local=False)
+    earlier = earlier_studies(cube, problem.objective, rng) if after_earlier else []
+    history, region = History(problem.space, Goal.declare(problem.space), earlier), Region.whole(cube)
+    fitter = ModelFitter(history, GP(), Transfer(history) if earlier else None)
+    training_sets = TrainingSets(history, local=False)
+
+    def current_models() -> FittedModels:
+        history.refresh()
+        return FittedModels(fitter, Noise("auto"), training_sets.current())
+
     budget = min(rng.uniform(15, 45) + cube.size * rng.uniform(2, 9), learned.MOST_TRIALS, points / 3)
+    if after_earlier and rng.random() < 0.85:  # they matter most at the start
+        budget = min(budget, rng.uniform(14, 36))
     batch = 1 if rng.random() < 0.78 else rng.integers(3, learned.MOST_PENDING)
-    pending = on_grid(cube, first_points(cube, "auto", max(rng.integers(3, 7), batch), rng))
+    if after_earlier:
+        pending = _opening(Proposer(history, Settings(), 0, current_models), max(3, batch), rng)
+    else:
+        pending = on_grid(cube, first_points(cube, "auto", max(rng.integers(3, 7), batch), rng))
     best, steps = problem.loss(pending).min(), []
     while len(history.trials) < budget:
         if len(pending) >= batch:
             history.observe(problem.trials(len(history.trials), pending, rng))
             pending = pending[:0]
-        history.refresh()
-        models = FittedModels(fitter, Noise("auto"), training_sets.current())
+        models = current_models()
+        if after_earlier and (model := models.result(0)) and len(model.data.y) > 2 and not model.relation:
+            break  # from here on the other network decides
         described, score = None, scoring.score(models, EI(), pending, rng)
         if score and learned.applies(models, score, region, pending):
-            box, incumbents = (np.zeros(cube.size), np.ones(cube.size)), history.unit[score.incumbents]
+            box, incumbents = (np.zeros(cube.size), np.ones(cube.size)), models.leaders(score.incumbents)
             acquisition = AcquisitionProblem(score.total(), fitter.inputs, region, *box, incumbents, rng)
-            if len(values := shortlist(acquisition, score.total, history.is_taken)):
+            if len(values := learned.candidates(models, score, acquisition, pending)):
                 described = learned.described(models, score, values, pending)
         if described is None:
             chosen = cube.to_unit(region.sample(1, rng))
@@ -126,7 +143,16 @@ def search(rng: Rng, weights: Weights | None) -> Examples | None:
                 scores = described.rated.scores + forward(weights, described.features, described.history_features)[:, 0]
             chosen = _choose(unit, scores, 1 + rng.poisson(min(0.3 + len(history.trials) / 18, 2.5)), rng)
         pending, best = np.vstack([pending, chosen]), min(best, problem.loss(chosen).min())
-    return _examples(problem, [step for step in steps if np.isfinite(step[2])], rng)
+    return _examples(problem, [step for step in steps if np.isfinite(step[2])], after_earlier, rng)
+
+
+def _opening(proposer: Proposer, count: int, rng: Rng) -> Array:
+    """The first unit rows after earlier studies."""
+    region, chosen = Region.whole(proposer.cube), []
+    proposer.seed = int(rng.integers(2**31))
+    for _ in range(count):
+        chosen.append(proposer.next_point(region, chosen))
+    return proposer.cube.to_unit(np.array(chosen))
 
 
 def _choose(unit: Array, scores: Array, count: int, rng: Rng) -> Array:
@@ -139,7 +165,9 @@ def _choose(unit: Array, scores: Array, count: int, rng: Rng) -> Array:
     return unit[chosen]
 
 
-def _examples(problem: Problem, steps: list[tuple[learned.Described, Array, float, int]], rng: Rng) -> Examples | None:
+def _examples(
+    problem: Problem, steps: list[tuple[learned.Described, Array, float, int]], after_earlier: bool, rng: Rng
+) -> Examples | None:
     if not steps:
         return None
     described, losses, bests, trials = zip(*steps, strict=True)
@@ -147,8 +175,9 @@ def _examples(problem: Problem, steps: list[tuple[learned.Described, Array, floa
     span = np.median(problem.random_losses[np.isfinite(problem.random_losses)]) - lowest
     if span < 1e-9:
         return None
-    features = np.zeros((len(steps), SIZE, described[0].features.shape[1]), np.float16)
-    regrets = np.full((len(steps), SIZE), NO_CANDIDATE, np.float32)
+    size = 2 * SIZE + BEST_POINTS + 1 if after_earlier else SIZE
+    features = np.zeros((len(steps), size, described[0].features.shape[1]), np.float16)
+    regrets = np.full((len(steps), size), NO_CANDIDATE, np.float32)
     for row, (each, loss) in enumerate(zip(described, losses, strict=True)):
         features[row, : len(loss)], regrets[row, : len(loss)] = (
             each.features,

@@ -45,11 +45,11 @@ class Defaults:
     guess_trials: float = 20.0  # after so many the prior's weight has halved. 8: 0.59
     guess_refuted: float = 0.15  # the incumbent's distance at which it is dropped. 0.1: 0.56
 
-    # Earlier studies, on 21 problems; good to ±11.
-    transfer_weight_std: float = 0.7  # of their weights' prior. 0.35 → 1: −1
-    transfer_noise: float = 0.05  # the least noise variance of their models. 0.01 → 0.1: 13
-    transfer_margin: float = 0.4  # how much worse an unexplored point is presumed. 0 → 0.8: −1
-    transfer_trials: float = 20.0  # after so many, their length scales and failures count half. 6 → 25: 9
+    # Earlier studies, on 51 related problems: the percentage that the next trial gains more, good to ±3.
+    transfer_weight_std: float = 0.7  # of each study's own weight. 0 → 0.7: −1, but only this lets one study stand out
+    transfer_noise: float = 0.05  # the least noise variance of their model. 0.01 → 0.05: −1. 0.05 → 0.2: −3
+    transfer_trials: float = 20.0  # after so many, their length scales and failures count half. 8 → 30: no effect
+    transfer_score_share: float = 0.5  # as `plain_score_share`. 0.25 → 0.5: 2. 0.5 → 2: −3
 
 
 DEFAULTS = Defaults()

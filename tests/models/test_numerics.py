@@ -11,7 +11,8 @@ from leadline.acquisition.hypervolume import hypervolume_improvement, undominate
 from leadline.acquisition.utilities import log_h
 from leadline.models import Dataset, Inputs
 from leadline.models.gp_fit import NegativeLogPosterior
-from leadline.models.gp_posterior import GPPosterior, Hyperparameters
+from leadline.models.gp_posterior import GPPosterior
+from leadline.models.gp_prior import Hyperparameters
 from leadline.models.kernels import MATERN52
 from leadline.models.warps import TWO_SIDED, Shape, Warp
 from leadline.space import Space

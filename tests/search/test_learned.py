@@ -8,20 +8,16 @@ import pytest
 
 import leadline as ll
 from leadline.acquisition.learned.features import log_expected_improvement
-from leadline.acquisition.learned.network import forward, stored_weights
+from leadline.acquisition.learned.network import COLD, TRANSFER, forward, stored_weights
 
 
-@pytest.fixture(scope="module")
-def examples():
-    """Histories of made-up objectives that the network was not trained on."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(Path(__file__).parents[2] / "training")
-        searches = importlib.import_module("searches")
-    found = [searches.search(np.random.default_rng([1, number]), stored_weights()) for number in range(60)]
-    return searches.Examples(*map(np.concatenate, zip(*filter(None, found), strict=True)))
-
-
-def test_the_network_puts_the_candidates_that_gain_higher_than_expected_improvement_does(examples):
+@pytest.mark.parametrize("network", [COLD, TRANSFER])
+def test_the_network_puts_the_candidates_that_gain_higher_than_expected_improvement_does(network, monkeypatch):
+    """On synthetic objectives that it was not trained on."""
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "training")
+    searches, weights = importlib.import_module("searches"), stored_weights(network)
+    found = [searches.search(np.random.default_rng([1, number]), weights, network == TRANSFER) for number in range(60)]
+    examples = searches.Examples(*map(np.concatenate, zip(*filter(None, found), strict=True)))
     exists, features = examples.regrets >= 0, examples.features.astype(np.float32)
     gains = np.log((examples.best_regret[:, None] + 5e-3) / (examples.regrets.clip(0) + 5e-3)).clip(0) * exists
 
@@ -29,14 +25,15 @@ def test_the_network_puts_the_candidates_that_gain_higher_than_expected_improvem
         top = np.argsort(np.where(exists, -scores, np.inf), axis=1)[:, :16]
         return np.take_along_axis(gains, top, axis=1).mean()
 
-    learned = forward(stored_weights(), features, examples.history_features[:, None].astype(np.float32))[..., 0]
-    plain = np.array([log_expected_improvement(each) for each in features])
+    learned = forward(weights, features, examples.history_features[:, None].astype(np.float32))[..., 0]
+    plain = np.array([log_expected_improvement(each, network == TRANSFER) for each in features])
     assert gain_of_the_best_quarter(learned) > gain_of_the_best_quarter(plain)
 
 
-def test_the_weights_are_small_plain_arrays():
-    assert sum(array.nbytes for array in stored_weights().values()) < 2_000_000
-    assert all(np.isfinite(array).all() for array in stored_weights().values())
+@pytest.mark.parametrize("network", [COLD, TRANSFER])
+def test_the_weights_are_small_plain_arrays(network):
+    assert sum(array.nbytes for array in stored_weights(network).values()) < 2_000_000
+    assert all(np.isfinite(array).all() for array in stored_weights(network).values())
 
 
 @pytest.mark.parametrize(
@@ -58,5 +55,5 @@ def test_the_network_chooses_only_where_it_was_trained_to(dimensions, trials, op
         return [trial.params for trial in study.ask_batch(2)]
 
     usual = next_batch()
-    monkeypatch.setitem(stored_weights(), "output", -stored_weights()["output"])
+    monkeypatch.setitem(stored_weights(COLD), "output", -stored_weights(COLD)["output"])
     assert (next_batch() != usual) == is_used

@@ -4,10 +4,6 @@ import numpy as np
 import pytest
 
 import leadline as ll
-from leadline.acquisition import EI, terms
-from leadline.models import GP, Dataset, Inputs
-from leadline.models.transfer import EarlierMeans, TransferPosterior
-from leadline.space import Space
 
 SPACE = dict.fromkeys("abcd", ll.Float(0, 1))
 OPTIMUM = np.array([0.15, 0.8, 0.85, 0.2])
@@ -86,19 +82,17 @@ def test_both_ends_of_an_earlier_front_are_in_the_first_batch():
     assert max(min(result[name] for result in first) for name in ("near", "far")) < 0.35
 
 
-@pytest.mark.parametrize("fantasies", [0, 3])
-def test_the_gradient_through_the_earlier_means_agrees_with_finite_differences(fantasies):
-    rng, inputs = np.random.default_rng(0), Inputs(Space(SPACE).cube)
+def test_of_several_earlier_studies_the_one_that_is_alike_comes_to_count_most():
+    strangers = [earlier(lambda p, k=k: math.sin(6 * p[k]) + math.cos(5 * p["d"]), seed=1) for k in "abc"]
+    assert typical_best(14, learn_from=[*strangers, earlier(well)]) < typical_best(14, learn_from=strangers) / 2
 
-    def dataset(count):
-        x = rng.random((count, 4))
-        return Dataset(inputs, x, np.sin(4 * x @ rng.random(4)), np.full(count, np.nan))
 
-    data, x = dataset(8), rng.random((5, 4))
-    means = EarlierMeans([dataset(20), None, dataset(30)])
-    posterior = TransferPosterior.of(means, data, GP().fit(data).hyperparameters, 0.7)
-    if fantasies:
-        posterior = posterior.fantasize(rng.random((2, 4)), rng.normal(size=(fantasies, 2)))
-    term = terms.improvement(posterior, EI(), 0.0)
-    differences = [(term(x + step)[0] - term(x - step)[0]) / 2e-5 for step in 1e-5 * np.eye(4)]
-    np.testing.assert_allclose(term(x)[1](), np.transpose(differences), rtol=1e-3, atol=1e-4)
+def test_a_computed_objective_learns_from_one_that_was_measured():
+    study = ll.Study(SPACE, computed={"total": "wear + 1"}, minimize="total", learn_from=earlier(well), random_seed=0)
+    assert well(study.ask().params) < 0.3
+
+
+def test_earlier_results_that_are_huge_or_all_alike_do_no_harm():
+    wild = earlier(lambda p: 1e300 if p["a"] > 0.8 else well(p))
+    study = ll.Study(SPACE, learn_from=[wild, earlier(lambda p: 1.0)], random_seed=0)
+    assert study.optimize(well, n_calls=8).fun < 0.2

@@ -12,6 +12,7 @@ import numpy as np
 
 from leadline.arrays import Array
 from leadline.models.gp_posterior import GPPosterior
+from leadline.models.gp_prior import GPPrior
 from leadline.models.kernels import MATERN52
 from leadline.models.protocol import Drawn, Posterior
 from leadline.models.regression import Features, Regression
@@ -26,7 +27,7 @@ def draw(posterior: Posterior, rng: np.random.Generator) -> Drawn:
     if hasattr(posterior, "draw"):
         own: Drawn = posterior.draw(rng)
         return own
-    if isinstance(posterior, GPPosterior) and (prior := _gp_prior(posterior, rng)):
+    if isinstance(posterior, GPPosterior) and (prior := _gp_prior(posterior.prior, rng)):
         data, misses = posterior.data, copy(posterior)
         errors = np.sqrt(np.where(np.isnan(data.noise), posterior.noise, data.noise)) * rng.standard_normal(len(data.y))
         misses.weights = posterior.inverse_cholesky @ (data.y - prior(data.x)[0] - errors) @ posterior.inverse_cholesky
@@ -59,7 +60,7 @@ def _waves(frequencies: Array, rng: np.random.Generator) -> Smooth:
     return function
 
 
-def _gp_prior(gp: GPPosterior, rng: np.random.Generator) -> Smooth | None:
+def _gp_prior(gp: GPPrior, rng: np.random.Generator) -> Smooth | None:
     """None for a kernel whose frequencies are unknown."""
     hyperparameters, columns = gp.hyperparameters, gp.scaled.shape[1]
     if (frequencies := gp.kernel.frequencies(max(WAVES, 2 * columns), columns, rng)) is None:

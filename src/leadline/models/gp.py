@@ -5,8 +5,9 @@ from typing import Any
 
 from leadline.errors import InvalidType, InvalidValue, near_match
 from leadline.models.additive import Additive
-from leadline.models.gp_fit import fit_hyperparameters
-from leadline.models.gp_posterior import GPPosterior, Hyperparameters
+from leadline.models.gp_fit import MOST_STEPS, fit_hyperparameters
+from leadline.models.gp_posterior import GPPosterior
+from leadline.models.gp_prior import Hyperparameters
 from leadline.models.kernels import MATERN12, MATERN32, MATERN52, RBF, Kernel
 from leadline.models.own_kernel import OwnKernel
 from leadline.models.periodic import Periodic
@@ -70,7 +71,7 @@ class GP:
             prior_mean=self.mean,
         )
 
-    def fit(self, data: Dataset, start: Hyperparameters | None = None, steps: int = 12) -> GPPosterior:
+    def fit(self, data: Dataset, start: Hyperparameters | None = None, steps: int = MOST_STEPS) -> GPPosterior:
         """The posterior at the most probable hyperparameters, at most `steps` Newton steps from `start`."""
         kernel = KERNELS[self.kernel] if isinstance(self.kernel, str) else OwnKernel(self.kernel)
         if start is None and isinstance(kernel, Periodic):

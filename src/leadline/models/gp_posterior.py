@@ -1,60 +1,44 @@
 """A Gaussian process conditioned on data, at fixed hyperparameters.
 
-    k(a, b) = signal · kernel(a / lengths, b / lengths) + trend · φ(a)ᵀφ(b) + level
-
-n observations, m queries, D input columns, S fantasies
-φ                  (·, 2D)   each column and its square, scaled so that φᵀφ is near 1
+n observations, m queries, S fantasies
 inverse_cholesky   (n, n)    L⁻¹, where L Lᵀ is the covariance of the observations
 weights            (n,)      that covariance's inverse times the targets; (S, n) once pending results are fantasized
 """
 
 from copy import copy
-from typing import NamedTuple
+from typing import Generic, Self, TypeVar, cast
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
 
 from leadline.arrays import Array
-from leadline.defaults import DEFAULTS
-from leadline.models.kernels import Gram, Kernel
+from leadline.models.gp_prior import GPPrior, Hyperparameters, Moments, Prior
+from leadline.models.kernels import Kernel
 from leadline.models.protocol import Dataset, Pullback
 
-CATEGORY_TREND = 2.5  # makes the main effect of a choice about as large as that of a range
 JITTER = 1e-11  # of the prior variance: the least noise, and the least posterior variance, that round-off allows
 
-
-class Hyperparameters(NamedTuple):
-    """A length scale for each input column, and four variances."""
-
-    lengths: Array
-    signal: float
-    trend: float
-    noise: float
-    level: float = DEFAULTS.level_variance
+P = TypeVar("P", bound=Prior)
 
 
-class GPPosterior:
-    """Immutable: conditioning on more gives a new one."""
+class Conditioned(Generic[P]):
+    """Any Gaussian prior after data. Immutable: conditioning on more gives a new one.
 
-    def __init__(self, data: Dataset, kernel: Kernel, hyperparameters: Hyperparameters) -> None:
-        self.data, self.kernel, self.hyperparameters = data, kernel, hyperparameters
+    Args:
+        mean: The prior's at the data's rows.
+        covariance: The prior's among them. It is overwritten.
+    """
+
+    def __init__(
+        self, prior: P, data: Dataset, hyperparameters: Hyperparameters, mean: Array | float, covariance: Array
+    ) -> None:
+        self.prior, self.data, self.hyperparameters, self.prior_mean = prior, data, hyperparameters, mean
         self._floor = JITTER * (hyperparameters.signal + hyperparameters.trend + hyperparameters.level)
-        numeric, size = data.inputs.numeric, data.inputs.dimensions**-0.5
-        zoom = np.where(numeric, 1 / data.width, 1.0)
-        self._rates = zoom / hyperparameters.lengths
-        self._linear = np.where(numeric, DEFAULTS.linear_trend, CATEGORY_TREND) * size * zoom
-        if len(described := data.inputs.descriptors):  # so that the trend too learns which descriptors matter
-            usual_length = DEFAULTS.category_length_scale * data.smoothness
-            self._linear[described] *= usual_length / hyperparameters.lengths[described]
-        self._squared, self._mean_square = numeric * DEFAULTS.quadratic_trend * size * zoom**2, data.width**2 / 12
-        self.scaled, self.basis = self.expand(data.x)
-        self.gram = kernel(self.scaled, self.scaled)
-        covariance = self._covariance(self.gram, self.basis)
         covariance.flat[:: len(covariance) + 1] += (
             np.where(np.isnan(data.noise), hyperparameters.noise, data.noise) + self._floor
         )
         self.inverse_cholesky = invert_cholesky(covariance)
-        self.whitened = self.inverse_cholesky @ data.y
+        self.whitened = self.inverse_cholesky @ (data.y - mean)
         self.weights = self.whitened @ self.inverse_cholesky
 
     @property
@@ -67,61 +51,37 @@ class GPPosterior:
         fit = self.whitened @ self.whitened + len(self.whitened) * np.log(2 * np.pi)
         return float(np.log(self.inverse_cholesky.diagonal()).sum() - fit / 2)
 
-    def expand(self, x: Array) -> tuple[Array, Array]:
-        """The rows in units of their length scales, and their φ."""
-        offset = x - self.data.centre
-        basis = np.concatenate([offset * self._linear, (offset * offset - self._mean_square) * self._squared], axis=1)
-        return offset * self._rates, basis
-
     def predict(self, x: Array) -> tuple[Array, Array]:
         return self.differentiate(x)[:2]
 
     def predict_targets(self, targets: Array, x: Array) -> tuple[Array, Array]:
         """The (t, m) means that other (t, n) targets at the observed rows would give, and the (m,) deviations."""
-        scaled, basis = self.expand(x)
-        explained = self._covariance(self.kernel(scaled, self.scaled), basis) @ self.inverse_cholesky.T
-        return targets @ self.inverse_cholesky.T @ explained.T, self._std(basis, explained)
+        prior, explained, std = self._explain(x)
+        return prior.mean + (targets - self.prior_mean) @ self.inverse_cholesky.T @ explained.T, std
 
     def differentiate(self, x: Array) -> tuple[Array, Array, Pullback]:
         """`predict`, and a function that carries a score's derivatives back to `x`."""
-        signal, trend, columns = self.hyperparameters.signal, self.hyperparameters.trend, x.shape[1]
-        scaled, basis = self.expand(x)
-        gram = self.kernel(scaled, self.scaled)
-        cross = self._covariance(gram, basis)
-        explained = cross @ self.inverse_cholesky.T
-        std = self._std(basis, explained)
+        prior, explained, std = self._explain(x)
 
         def pullback(by_mean: Array, by_std: Array) -> Array:
-            per_std = (by_std / std)[:, None]
-            by_cross = by_mean[:, None] * self.weights if by_mean.ndim == 1 else by_mean.T @ self.weights
-            by_cross -= per_std * (explained @ self.inverse_cholesky)
-            by_basis = by_cross @ self.basis + per_std * basis
-            by_trend = by_basis[:, :columns] * self._linear
-            by_trend += by_basis[:, columns:] * (x - self.data.centre) * (2 * self._squared)
-            gradient: Array = gram.input_gradient(by_cross) * (signal * self._rates) + trend * by_trend
-            return gradient
+            per_std, is_plain = by_std / std, by_mean.ndim == 1
+            by_cross = by_mean[:, None] * self.weights if is_plain else by_mean.T @ self.weights
+            by_cross -= per_std[:, None] * (explained @ self.inverse_cholesky)
+            return prior.pullback(by_mean if is_plain else by_mean.sum(axis=0), by_cross, per_std / 2)
 
-        return self.weights @ cross.T, std, pullback
+        return prior.mean + self.weights @ prior.cross.T, std, pullback
 
     def covariance(self, x: Array, others: Array) -> Array:
         """(m, k) between the function's values at the rows of `x` and at those of `others`."""
-        expanded = self.expand(x), self.expand(others)
-        left, right = (
-            self._covariance(self.kernel(scaled, self.scaled), basis) @ self.inverse_cholesky.T
-            for scaled, basis in expanded
-        )
-        (scaled, basis), (other_scaled, other_basis) = expanded
-        prior = self.hyperparameters.signal * self.kernel(scaled, other_scaled).values + self.hyperparameters.level
-        covariance: Array = prior + self.hyperparameters.trend * basis @ other_basis.T - left @ right.T
+        with_data, with_others = np.hsplit(self.prior.with_rows(others).moments(x).cross, [len(self.inverse_cholesky)])
+        covariance: Array = with_others - with_data @ self.inverse_cholesky.T @ self._explain(others)[1].T
         return covariance
 
-    def fantasize(self, x: Array, draws: Array) -> "GPPosterior":
+    def fantasize(self, x: Array, draws: Array) -> Self:
         """Conditioned on results at `x` that lie `draws` deviations from what is expected: (len(x),) or (S, len(x))."""
-        scaled, basis = self.expand(x)
-        extended = copy(self)
-        extended.scaled, extended.basis = np.vstack([self.scaled, scaled]), np.vstack([self.basis, basis])
-        known = len(self.scaled)
-        cross = extended._covariance(self.kernel(scaled, extended.scaled), basis)
+        extended, known = copy(self), len(self.inverse_cholesky)
+        extended.prior = cast(P, self.prior.with_rows(x))
+        cross = extended.prior.moments(x).cross
         explained = cross[:, :known] @ self.inverse_cholesky.T
         noise = np.where(np.isnan(self.data.noise), self.noise, self.data.noise).mean() + 100 * self._floor
         corner = invert_cholesky(cross[:, known:] - explained @ explained.T + noise * np.eye(len(x)))
@@ -136,20 +96,24 @@ class GPPosterior:
 
     def leave_one_out(self, targets: Array) -> tuple[Array, Array]:
         """For (..., n) targets at the observed rows: the mean of each, given the others, and its (n,) variance."""
-        variance = 1 / np.einsum("ij,ij->j", self.inverse_cholesky, self.inverse_cholesky)
-        return targets - (targets @ self.inverse_cholesky.T) @ self.inverse_cholesky * variance, variance
+        inverse = self.inverse_cholesky
+        variance = 1 / np.einsum("ij,ij->j", inverse, inverse)
+        return targets - ((targets - self.prior_mean) @ inverse.T) @ inverse * variance, variance
 
-    def _std(self, basis: Array, explained: Array) -> Array:
-        _, signal, trend, _, level = self.hyperparameters
-        variance = signal + level + trend * np.vecdot(basis, basis) - np.vecdot(explained, explained)
-        std: Array = np.sqrt(np.maximum(variance, self._floor))
-        return std
+    def _explain(self, x: Array) -> tuple[Moments, Array, Array]:
+        """The prior at the queries, their whitened covariances with the observations, and the deviation that is left."""
+        prior = self.prior.moments(x)
+        explained = prior.cross @ self.inverse_cholesky.T
+        return prior, explained, np.sqrt(np.maximum(prior.variance - np.vecdot(explained, explained), self._floor))
 
-    def _covariance(self, gram: Gram, basis: Array) -> Array:
-        covariance = (self.hyperparameters.trend * basis) @ self.basis.T
-        covariance += self.hyperparameters.signal * gram.values
-        covariance += self.hyperparameters.level
-        return covariance
+
+class GPPosterior(Conditioned[GPPrior]):
+    """Attributes: gram: The kernel among the observations, which a fit differentiates."""
+
+    def __init__(self, data: Dataset, kernel: Kernel, hyperparameters: Hyperparameters) -> None:
+        prior = GPPrior(data, kernel, hyperparameters)
+        self.gram = kernel(prior.scaled, prior.scaled)
+        super().__init__(prior, data, hyperparameters, 0.0, prior.covariance(self.gram, prior.basis))
 
 
 def invert_cholesky(covariance: Array) -> Array:

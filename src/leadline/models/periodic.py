@@ -9,7 +9,7 @@ import numpy as np
 
 from leadline.arrays import Array
 from leadline.models.gp_fit import NegativeLogPosterior
-from leadline.models.gp_posterior import Hyperparameters
+from leadline.models.gp_prior import Hyperparameters
 from leadline.models.kernels import squared_distances
 from leadline.models.protocol import Dataset
 

@@ -10,7 +10,8 @@ import numpy as np
 
 from leadline.arrays import Array
 from leadline.models.gp import GP
-from leadline.models.gp_posterior import GPPosterior, Hyperparameters
+from leadline.models.gp_posterior import GPPosterior
+from leadline.models.gp_prior import Hyperparameters
 from leadline.models.kernels import Gram, Kernel
 from leadline.models.protocol import Capabilities, Dataset
 
@@ -39,13 +40,13 @@ class Subspace(NamedTuple):
         found = minimize(
             negative_log_posterior,
             np.append(SPREAD * directions, LOG_VARIANCES),
-            args=(data, full.kernel),
+            args=(data, full.prior.kernel),
             method="L-BFGS-B",
             jac=True,
             bounds=[(None, None)] * directions.size + [(-15.0, 5.0)] * 3,
             options={"maxiter": ITERATIONS},
         )
-        return _posterior(found.x, data, full.kernel)
+        return _posterior(found.x, data, full.prior.kernel)
 
 
 class Projected(NamedTuple):
@@ -78,12 +79,12 @@ class ProjectedGram(NamedTuple):
 def negative_log_posterior(theta: Array, data: Dataset, kernel: Kernel) -> tuple[float, Array]:
     """With its gradient. `theta` is W, flattened, and then the logs of the three variances."""
     posterior = _posterior(theta, data, kernel)
-    gram, basis, hyperparameters = posterior.gram, posterior.basis, posterior.hyperparameters
+    gram, basis, hyperparameters = posterior.gram, posterior.prior.basis, posterior.hyperparameters
     assert isinstance(gram, ProjectedGram)
     by_covariance = (
         posterior.inverse_cholesky.T @ posterior.inverse_cholesky - np.outer(posterior.weights, posterior.weights)
     ) / 2
-    by_matrix = 2 * hyperparameters.signal * posterior.scaled.T @ gram.inner.input_gradient(by_covariance)
+    by_matrix = 2 * hyperparameters.signal * posterior.prior.scaled.T @ gram.inner.input_gradient(by_covariance)
     by_variances = (
         hyperparameters.signal * np.vdot(by_covariance, gram.values),
         hyperparameters.trend * np.vdot(by_covariance @ basis, basis),

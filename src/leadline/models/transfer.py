@@ -1,165 +1,133 @@
 """A Gaussian process that starts from what earlier studies found.
 
-    warped result = Σₖ wₖ · meanₖ(x) + residual(x)
+    warped result = amplitude · (ρ · common(x) + Σₖ wₖ · ownₖ(x) + √(1 − ρ²) · residual(x) + level)
 
-Each earlier study has a process of its own, fitted to the normal scores of its ranks (Salinas et al., 2020), so that
-its scale does not matter. The weights have a normal prior around correlation / K, and are learned with the residual.
-
-K earlier studies, M inducing points, m queries, D input columns
+The common part has the earlier studies' posterior, so it is uncertain where they never looked. The means of their own
+parts are features with weights around 0, through which a study that is more like this one than the others counts more.
 """
 
-from collections.abc import Sequence
 from copy import copy
 from typing import NamedTuple
 
 import numpy as np
 
-from leadline.arrays import Array, Rows
+from leadline.arrays import Array
 from leadline.defaults import DEFAULTS
-from leadline.models.gp import GP
-from leadline.models.gp_posterior import CATEGORY_TREND, GPPosterior, Hyperparameters
+from leadline.models.earlier import EarlierModel
+from leadline.models.gp_posterior import Conditioned, GPPosterior, invert_cholesky
+from leadline.models.gp_prior import GPPrior, Hyperparameters, Moments
 from leadline.models.kernels import MATERN52
-from leadline.models.protocol import Dataset, Pullback
+from leadline.models.protocol import Dataset
 
-INDUCING_POINTS = 200
-FITTED_STUDIES, FITTED_TRIALS = 5, 64  # what the shared hyperparameters are fitted to
 FREE_LEVEL = 30.0  # a variance so large that any constant fits
-CORRELATIONS = {0.9: 0.2, 0.7: 0.25, 0.0: 0.45, -0.8: 0.1}  # with the earlier studies, and their priors
+CORRELATIONS = {0.9: 0.2, 0.7: 0.25, -0.8: 0.1}  # ρ, and its prior. The rest is for no relation at all
 
 
-class EarlierMeans:
-    """The earlier studies' posterior means, interpolated between shared points so that K hardly affects the cost.
+class TransferPrior:
+    """Its rows are those of the data.
 
     Args:
-        studies: Each one's trials, best first, or None where it knows nothing. A column that is 0.5 in all of a
-            study's trials has no effect on its mean.
+        shape: The residual's hyperparameters, but for their overall size.
     """
 
-    def __init__(self, studies: Sequence[Dataset | None]) -> None:
-        known = [study for study in studies if study is not None]
-        self.count, self.informed = len(studies), np.array([study is not None for study in studies])
-        self.hyperparameters = _shared_hyperparameters(known)
-        points = np.vstack([study.x[_spread(len(study.x), INDUCING_POINTS // len(known))] for study in known])
-        unused = (points == 0.5).all(axis=0)
-        lengths = np.where(unused, np.inf, self.hyperparameters.lengths)
+    def __init__(
+        self, earlier: EarlierModel, data: Dataset, shape: Hyperparameters, correlation: float, amplitude: float
+    ) -> None:
+        self.earlier, self.correlation, self.amplitude = earlier, correlation, amplitude
+        self.hyperparameters = _like(earlier, shape).times((1 - correlation**2) * amplitude**2)
+        self.hyperparameters = self.hyperparameters._replace(level=FREE_LEVEL * amplitude**2)
+        self._residual = GPPrior(data, MATERN52, self.hyperparameters)
+        self._common, self._share = earlier.prior.with_rows(data.x), (correlation * amplitude) ** 2
+        self._mean, own = correlation * amplitude * earlier.common, amplitude * _own_features(earlier)
+        # What is added to the covariance is a quadratic form in the covariances with the inducing points.
+        self._form = own.T @ own - self._share * earlier.explained
+        self._formed_rows = earlier.prior.moments(data.x).cross @ self._form
 
-        means = np.zeros((self.count, len(points)))
-        for index, study in zip(np.flatnonzero(self.informed), known, strict=True):
-            seen = np.where((study.x == 0.5).all(axis=0), 0.5, points)
-            means[index] = GPPosterior(study, MATERN52, self.hyperparameters).predict(seen)[0]
-        blank = Dataset(known[0].inputs, points, np.zeros(len(points)), np.full(len(points), np.nan))
-        self._interpolant = GPPosterior(blank, MATERN52, self.hyperparameters._replace(lengths=lengths, noise=1e-4))
-        inverse = self._interpolant.inverse_cholesky
-        self._interpolant.weights = means @ inverse.T @ inverse
+    def moments(self, x: Array) -> Moments:
+        common, residual, share = self._common.moments(x), self._residual.moments(x), self._share
+        inducing, direct = common.cross[:, : len(self._mean)], common.cross[:, len(self._mean) :]
+        formed = inducing @ self._form
 
-    def differentiate(self, x: Array) -> tuple[Array, Pullback]:
-        """The (K, m) means, and the pullback of a posterior with K fantasies."""
-        means, _, pullback = self._interpolant.differentiate(x)
-        return means, pullback
+        def pullback(by_mean: Array | float, by_cross: Array, by_variance: Array) -> Array:
+            by_inducing = np.outer(by_mean, self._mean) + by_cross @ self._formed_rows
+            by_inducing += 2 * by_variance[:, None] * formed
+            by_common = np.concatenate([by_inducing, share * by_cross], axis=1)
+            return common.pullback(0.0, by_common, share * by_variance) + residual.pullback(0.0, by_cross, by_variance)
+
+        cross = residual.cross + share * direct + inducing @ self._formed_rows.T
+        variance = residual.variance + share * common.variance + np.vecdot(formed, inducing)
+        return Moments(inducing @ self._mean, cross, variance, pullback)
+
+    def with_rows(self, x: Array) -> "TransferPrior":
+        extended = copy(self)
+        extended._common, extended._residual = self._common.with_rows(x), self._residual.with_rows(x)
+        extended._formed_rows = np.vstack([self._formed_rows, self.earlier.prior.moments(x).cross @ self._form])
+        return extended
+
+    def given(self, data: Dataset) -> Conditioned["TransferPrior"]:
+        """The posterior after results at the prior's rows."""
+        mean, covariance, *_ = self.moments(data.x)
+        return Conditioned(self, data, self.hyperparameters, mean, covariance)
 
 
-class TransferPosterior(NamedTuple):
-    """The earlier means are further inputs of the residual process, on which only its linear trend acts.
+class Relation(NamedTuple):
+    """A study's results, modelled with and without the earlier studies.
 
     Attributes:
-        weights: (K,) the mean of their prior.
-        spread: Turns an earlier mean into such an input.
+        log_odds: That the studies are related, given the results.
     """
 
-    earlier: EarlierMeans
-    weights: Array
-    spread: float
-    residual: GPPosterior
-    data: Dataset
-
-    @classmethod
-    def of(
-        cls, earlier: EarlierMeans, data: Dataset, shape: Hyperparameters, correlation: float
-    ) -> "TransferPosterior":
-        """`shape` is that of the residual, whose variance is what the correlation leaves."""
-        count, share = earlier.informed.sum(), (1 - correlation**2) / (shape.signal + shape.trend)
-        weights = earlier.informed * (correlation / count)
-        deviation = DEFAULTS.transfer_weight_std * abs(correlation) * (0.5 if count == 1 else count**-0.5)
-        spread = deviation * (data.inputs.dimensions / (share * shape.trend)) ** 0.5 / CATEGORY_TREND
-        lengths = np.append(shape.lengths, np.full(earlier.count, np.inf))
-        variances = share * shape.signal, share * shape.trend, share * shape.noise
-
-        means, inputs = earlier.differentiate(data.x)[0], copy(data.inputs)
-        inputs.numeric = np.append(inputs.numeric, np.zeros(earlier.count, bool))
-        misses = Dataset(inputs, _extended(data.x, means, spread), data.y - weights @ means, data.noise)
-        residual = GPPosterior(misses, MATERN52, Hyperparameters(lengths, *variances, level=FREE_LEVEL))
-        return cls(earlier, weights, spread, residual, data)
+    alone: GPPosterior
+    transferred: Conditioned[TransferPrior]
+    log_odds: float
 
     @property
-    def noise(self) -> float:
-        return self.residual.noise
-
-    def predict(self, x: Array) -> tuple[Array, Array]:
-        return self.differentiate(x)[:2]
-
-    def differentiate(self, x: Array) -> tuple[Array, Array, Pullback]:
-        means, earlier_pullback = self.earlier.differentiate(x)
-        mean, std, residual_pullback = self.residual.differentiate(_extended(x, means, self.spread))
-
-        def pullback(by_mean: Array, by_std: Array) -> Array:
-            by_inputs, by_columns = np.hsplit(residual_pullback(by_mean, by_std), [x.shape[1]])
-            by_means = self.spread * by_columns.T + np.outer(self.weights, np.atleast_2d(by_mean).sum(axis=0))
-            gradient: Array = by_inputs + earlier_pullback(by_means, np.zeros(len(x)))
-            return gradient
-
-        return mean + self.weights @ means, std, pullback
-
-    def fantasize(self, x: Array, draws: Array) -> "TransferPosterior":
-        extended = _extended(x, self.earlier.differentiate(x)[0], self.spread)
-        return self._replace(residual=self.residual.fantasize(extended, draws))
-
-    def most_likely_scale(self) -> tuple[float, float]:
-        """What the results should be multiplied by, and their log likelihood then. The level costs one of them."""
-        inverse, free = self.residual.inverse_cholesky, len(self.data.y) - 1
-        results = inverse @ self.data.y
-        expected = results - self.residual.whitened
-        agreement, size = results @ expected, results @ results
-        scale = (agreement + np.sqrt(agreement**2 + 4 * size * free)) / (2 * size)
-        misfit = np.sum((scale * results - expected) ** 2)
-        return float(scale), float(free * np.log(scale) - misfit / 2 + np.log(inverse.diagonal()).sum())
+    def by_probability(self) -> tuple[Conditioned[GPPrior] | Conditioned[TransferPrior], ...]:
+        return (self.transferred, self.alone) if self.log_odds > 0 else (self.alone, self.transferred)
 
 
-def most_probable_relation(earlier: EarlierMeans, data: Dataset, shape: Hyperparameters) -> tuple[float, float]:
-    """The correlation with the earlier studies that explains the results best, and the results' scale under it."""
-    relations = []
-    for correlation, prior in CORRELATIONS.items():
-        scale, log_likelihood = TransferPosterior.of(earlier, data, shape, correlation).most_likely_scale()
-        relations.append((log_likelihood + np.log(prior), correlation, scale))
-    return max(relations)[1:]
+def relate(earlier: EarlierModel, alone: GPPosterior) -> Relation:
+    """With the correlation and the amplitude that explain the results best."""
+    data, count = alone.data, len(alone.data.y)
+    shape = _between(earlier.hyperparameters, alone.hyperparameters, count / (count + DEFAULTS.transfer_trials))
+    residual = GPPrior(data, MATERN52, (sized := _like(earlier, shape))._replace(level=0.0)).moments(data.x).cross
+    residual += sized.noise * np.eye(count)
+    inducing, common = np.hsplit(earlier.prior.with_rows(data.x).moments(data.x).cross, [len(earlier.common)])
+    common = common - inducing @ earlier.explained @ inducing.T
+    mean, own = inducing @ earlier.common, inducing @ _own_features(earlier).T
+    rest = own @ own.T + FREE_LEVEL + np.diag(told := np.nan_to_num(data.noise))
 
-
-def residual_shape(earlier: EarlierMeans, own: Hyperparameters, share: float) -> Hyperparameters:
-    """The earlier studies' hyperparameters, moved by a `share` of the way to the new study's `own`."""
-    return _geometric_mean([earlier.hyperparameters, own], np.array([1 - share, share]))
-
-
-def _shared_hyperparameters(studies: Sequence[Dataset]) -> Hyperparameters:
+    unrelated = _fit_amplitude(data.y, 0 * mean, residual + FREE_LEVEL + np.diag(told))[0]
     fits = []
-    for study in sorted(studies, key=lambda study: -len(study.y))[:FITTED_STUDIES]:
-        rows = _spread(len(study.y), FITTED_TRIALS)
-        fits.append(GP().fit(Dataset(study.inputs, study.x[rows], study.y[rows], study.noise[rows])).hyperparameters)
-    shared = _geometric_mean(fits, np.full(len(fits), 1 / len(fits)))
-    return shared._replace(noise=max(shared.noise, DEFAULTS.transfer_noise))
+    for correlation, prior in CORRELATIONS.items():
+        covariance = correlation**2 * common + (1 - correlation**2) * residual + rest
+        log_likelihood, amplitude = _fit_amplitude(data.y, correlation * mean, covariance)
+        fits.append((log_likelihood + np.log(prior), correlation, amplitude))
+    log_odds = np.logaddexp.reduce([fit[0] for fit in fits]) - unrelated - np.log(1 - sum(CORRELATIONS.values()))
+    return Relation(alone, TransferPrior(earlier, data, shape, *max(fits)[1:]).given(data), float(log_odds))
 
 
-def _geometric_mean(fits: Sequence[Hyperparameters], shares: Array) -> Hyperparameters:
-    lengths = np.exp(shares @ np.log([fit.lengths for fit in fits]))
-    return Hyperparameters(lengths, *np.exp(shares @ np.log([fit[1:] for fit in fits])).tolist())
+def _fit_amplitude(y: Array, mean: Array, covariance: Array) -> tuple[float, float]:
+    """The highest log likelihood of y under amplitude · N(mean, covariance), and that amplitude."""
+    inverse, free = invert_cholesky(covariance), len(y) - 1  # the level costs one result
+    results, expected = inverse @ y, inverse @ mean
+    agreement, size = results @ expected, results @ results
+    scale = (agreement + np.sqrt(agreement**2 + 4 * size * free)) / (2 * size)
+    misfit = np.sum((scale * results - expected) ** 2)
+    return float(free * np.log(scale) - misfit / 2 + np.log(inverse.diagonal()).sum()), float(1 / scale)
 
 
-def _spread(count: int, most: int) -> Rows:
-    """At most so many indices, and at least one, which lie closer together at the start."""
-    if count <= most:
-        return np.arange(count)
-    steps = np.arange(max(most, 1))
-    rows: Rows = steps + ((count - len(steps)) * (steps / max(len(steps) - 1, 1)) ** 2).astype(int)
-    return rows
+def _own_features(earlier: EarlierModel) -> Array:
+    """Scaled so that their weights are standard normal."""
+    features: Array = earlier.own * (DEFAULTS.transfer_weight_std / len(earlier.own) ** 0.5)
+    return features
 
 
-def _extended(x: Array, means: Array, spread: float) -> Array:
-    return np.concatenate([x, 0.5 + spread * means.T], axis=1)
+def _like(earlier: EarlierModel, shape: Hyperparameters) -> Hyperparameters:
+    """The shape, with as much variance as an earlier study has."""
+    return shape.times((earlier.hyperparameters.signal + earlier.hyperparameters.trend) / (shape.signal + shape.trend))
+
+
+def _between(start: Hyperparameters, end: Hyperparameters, share: float) -> Hyperparameters:
+    lengths, *variances = (first ** (1 - share) * last**share for first, last in zip(start, end, strict=True))  # type: ignore[operator]
+    return Hyperparameters(lengths, *variances)

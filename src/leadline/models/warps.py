@@ -8,6 +8,7 @@ from scipy.special import ndtr
 from leadline.arrays import Array
 
 STRAIGHT = 1e3
+LARGEST = 1e150  # squares and ratios of results must stay finite
 FAR = 6.0  # times the median's distance from the best: past it, results are drawn in whatever the bend
 
 
@@ -82,6 +83,18 @@ class Warp(NamedTuple):
     def width(self, y: Array, error: Array) -> Array:
         """How large a standard error around `y` is after warping."""
         return (self(y + error) - self(y - error)) / 2
+
+
+def mid_ranks(values: Array) -> Array:
+    """Between 0 and 1; ties share their mean."""
+    ordered = np.sort(values)
+    return (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")) / (2 * len(values))
+
+
+def rank_correlation(first: Array, second: Array) -> float:
+    """Spearman's; 0 where either is constant."""
+    first, second = mid_ranks(first) - 0.5, mid_ranks(second) - 0.5
+    return float(first @ second / np.sqrt((first @ first) * (second @ second) + 1e-30))
 
 
 def rank_scores(targets: Array, mean: Array, variance: Array) -> Array:

@@ -20,6 +20,7 @@ from leadline.search.training_set import TrainingSet
 from leadline.space.cube import row_keys
 
 MARGIN = 2.0  # standard deviations of a constraint's model, where it is surest
+EARLIER_LEADERS = 4
 USELESS_ERROR = 1e4  # times the results' range: a larger standard error says no less
 
 
@@ -165,6 +166,17 @@ class FittedModels:
                 likely = model.posterior.predict(self.comparable_inputs(rows))[0] <= model.warp(np.zeros(1))
                 rows = rows[likely] if likely.any() else rows
         return rows
+
+    def earlier_best(self) -> Array:
+        """Unit rows of the best trials of earlier studies, for as long as the first objective may be related to them."""
+        transfer, model = self.fitter.transfer, self.fitter.transfer and self.result(0)
+        if not (transfer and model and model.relation):
+            return self.history.unit[:0]
+        return transfer.best_points(Target("loss", self.history.goal.objectives[0]))
+
+    def leaders(self, incumbents: Rows) -> Array:
+        """The unit rows near which to look for the next point."""
+        return np.vstack([self.history.unit[incumbents], self.earlier_best()[:EARLIER_LEADERS]])
 
     def with_fixed(self, fixed: Array) -> "FittedModels":
         """The same models, for a request that holds some values: a point must only beat what can be had under them."""

@@ -8,9 +8,9 @@ import numpy as np
 from leadline.arrays import Array
 from leadline.defaults import DEFAULTS
 from leadline.models import GP, Dataset, Inputs, Posterior, Surrogate
-from leadline.models.gp_posterior import Hyperparameters
-from leadline.models.transfer import EarlierMeans, TransferPosterior, most_probable_relation, residual_shape
-from leadline.models.warps import LABELS, STRAIGHT, TWO_SIDED, UNBENT, Shape, Warp, rank_scores
+from leadline.models.gp_prior import Hyperparameters
+from leadline.models.transfer import Relation, relate
+from leadline.models.warps import LABELS, LARGEST, STRAIGHT, TWO_SIDED, UNBENT, Shape, Warp, rank_scores
 from leadline.search.history import History
 from leadline.search.prior_mean import around_mean
 from leadline.search.targets import Target
@@ -22,16 +22,16 @@ Fit = TypeVar("Fit")
 FEWEST_TO_WARP = 5
 FEWEST_TO_SETTLE = 100  # with fewer trials, a fit for each new one costs little
 BENDS = (1.0, STRAIGHT, 0.3, 0.1, 0.03, 0.01)  # of an objective's warp; the first is used until results can choose
-LARGEST = 1e150  # squares and ratios of results must stay finite
+LET_GO = -4.0  # the log odds of a relation below which the earlier studies are left out
 
 
 class FittedModel(NamedTuple):
-    """A posterior over warped results, and the data that it was fitted to."""
+    """A posterior over warped results, the data that it was fitted to, and its relation to earlier studies."""
 
     posterior: Posterior
     warp: Warp
     data: Dataset
-    is_transferred: bool = False
+    relation: Relation | None = None
 
     def expecting(self, pending: Array, draws: Array) -> Posterior:
         """The posterior after results at the pending model inputs that lie `draws` deviations from its mean."""
@@ -80,9 +80,11 @@ class ModelFitter:
             lambda: _refit(gp, settled, shapes, prefer_sharp=target.kind == "loss"),
         )
         data = raw.warped(warp := Warp.of(raw.y, shape))
-        alone = FittedModel(gp.fit(data, hyperparameters, steps=0), warp, data)
-        earlier = self.transfer.means(target) if self.transfer and training_set.centre is None else None
-        return _with_earlier(alone, hyperparameters, earlier) if earlier and np.ptp(data.y) else alone
+        alone = gp.fit(data, hyperparameters, steps=0)
+        earlier = self.transfer.model(target) if self.transfer and training_set.centre is None else None
+        if earlier and np.ptp(data.y) and (relation := relate(earlier, alone)).log_odds > LET_GO:
+            return FittedModel(relation.by_probability[0], warp, data, relation)
+        return FittedModel(alone, warp, data)
 
     def at_refit_point(
         self, name: Hashable, training_set: TrainingSet, fit: Callable[..., Fit], *arrays: Array
@@ -97,18 +99,6 @@ class ModelFitter:
         if name not in self._last_refit or self._last_refit[name][0] != key:
             self._last_refit[name] = key, fit()
         return cast(Fit, self._last_refit[name][1])
-
-
-def _with_earlier(alone: FittedModel, own: Hyperparameters, earlier: EarlierMeans) -> FittedModel:
-    """The model that learns from the earlier studies, unless the results are explained best without them."""
-    data, count = alone.data, len(alone.data.y)
-    shape = residual_shape(earlier, own, count / (count + DEFAULTS.transfer_trials))
-    correlation, scale = most_probable_relation(earlier, data, shape)
-    if not correlation:
-        return alone
-    data = data._replace(y=data.y * scale, noise=data.noise * scale**2)
-    warp = alone.warp._replace(scale=alone.warp.scale / scale)
-    return FittedModel(TransferPosterior.of(earlier, data, shape, correlation), warp, data, is_transferred=True)
 
 
 def _shapes(target: Target) -> Sequence[Shape]:

@@ -4,17 +4,19 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from leadline.acquisition import terms
+from leadline.acquisition import EI, terms
 from leadline.acquisition.learned.features import LEAST_LOG_CHANCE, Situation, describe, log_expected_improvement
-from leadline.acquisition.learned.network import forward, stored_weights
-from leadline.acquisition.learned.shortlist import shortlist
+from leadline.acquisition.learned.network import COLD, TRANSFER, forward, stored_weights
+from leadline.acquisition.learned.shortlist import first_new, shortlist
 from leadline.acquisition.problem import AcquisitionProblem, Rated
 from leadline.arrays import Array
 from leadline.defaults import DEFAULTS
 from leadline.models.gp_posterior import GPPosterior
+from leadline.models.warps import LARGEST
 from leadline.search.fitted_models import FittedModels
+from leadline.search.fitting import FittedModel
 from leadline.search.history import FAILED
-from leadline.search.scoring import Score
+from leadline.search.scoring import Score, single_improvement
 from leadline.space.sampling import Region
 
 MOST_PARAMETERS, MOST_TRIALS, MOST_PENDING, FEWEST_RESULTS = 20, 130, 12, 3  # the sizes that it was trained on
@@ -36,7 +38,6 @@ def applies(models: FittedModels, score: Score, region: Region, pending: Array) 
         len(history.goal.objectives) == 1
         and not history.goal.is_composite
         and score.improvement is not None
-        and not score.is_transferred
         and region.free.all()
         and not len(models.fitter.inputs.descriptors)
         and 0 < np.count_nonzero(history.cube.tunable) <= MOST_PARAMETERS
@@ -49,23 +50,41 @@ def applies(models: FittedModels, score: Score, region: Region, pending: Array) 
 
 def rank(models: FittedModels, score: Score, problem: AcquisitionProblem, pending: Array) -> Rated | None:
     """None if the shortlist has no new point."""
-    values = shortlist(problem, score.total, models.history.is_taken)
+    values = candidates(models, score, problem, pending)
     return rate(models, score, values, pending) if len(values) else None
+
+
+def candidates(models: FittedModels, score: Score, problem: AcquisitionProblem, pending: Array) -> Array:
+    """The shortlist. After earlier studies, also that of the less probable model, their best points and the centre."""
+    history, model = models.history, _objective(models)
+    values = shortlist(problem, score.total, history.is_taken)
+    if not model.relation:
+        return values
+    doubted = model._replace(posterior=model.relation.by_probability[1])
+    known = np.vstack([models.earlier_best(), np.full(history.cube.size, 0.5)]).clip(problem.low, problem.high)
+    others = [problem.region.to_feasible(known, problem.rng)] if problem.region.candidates is None else []
+    if found := single_improvement(models, doubted, EI(), models.fitter.inputs.encode(pending), problem.rng):
+        rival = score._replace(improvement=found[0])
+        others.append(shortlist(problem._replace(score=rival.total()), rival.total, history.is_taken))
+    values = np.vstack([values, *others])
+    return values[first_new(values, history.is_taken)]
 
 
 def rate(models: FittedModels, score: Score, values: Array, pending: Array) -> Rated:
     """The scores of rows of values, which compare only with each other."""
     rated, features, history_features, log_usable = described(models, score, values, pending)
-    gains = forward(stored_weights(), features.astype(np.float32), history_features.astype(np.float32))[:, 0]
+    is_transferred = _objective(models).relation is not None
+    weights = stored_weights(TRANSFER if is_transferred else COLD)
+    gains = forward(weights, features.astype(np.float32), history_features.astype(np.float32))[:, 0]
     # The network is coarse where the process is exact, as near a smooth optimum. So the plain score has a say too.
-    plain = log_expected_improvement(features) + log_usable
-    gains += DEFAULTS.plain_score_share * np.maximum(plain - plain.max(), -10)
+    plain = log_expected_improvement(features, is_transferred) + log_usable
+    share = DEFAULTS.transfer_score_share if is_transferred else DEFAULTS.plain_score_share
+    gains += share * np.maximum(plain - plain.max(), -10)
     return rated._replace(scores=rated.scores + gains)
 
 
 def described(models: FittedModels, score: Score, values: Array, pending: Array) -> Described:
-    history, rows, model = models.history, models.training_set.rows, models.result(0)
-    assert model is not None
+    history, rows, model = models.history, models.training_set.rows, _objective(models)
     unit = history.cube.to_unit(values)
     x, nothing = models.fitter.inputs.encode(unit), np.zeros(len(unit))
     log_usable = terms.total(score.usable)(x)[0] if score.usable else nothing
@@ -73,12 +92,19 @@ def described(models: FittedModels, score: Score, values: Array, pending: Array)
 
     known = ~np.isnan(models.outcomes[:, 0])
     situation = Situation(
-        cast(GPPosterior, model.posterior),
+        model.relation.alone if model.relation else cast(GPPosterior, model.posterior),
         measured=history.unit[rows[known]],
-        results=models.outcomes[known, 0].clip(-1e150, 1e150),
+        results=models.outcomes[known, 0].clip(-LARGEST, LARGEST),
         incumbent=int(np.searchsorted(rows[known], score.incumbents[0])),
         failed=history.unit[rows[history.state[rows] == FAILED]],
         pending=pending,
+        relation=model.relation,
     )
     rest = log_prior + np.minimum(log_usable - LEAST_LOG_CHANCE, 0)
     return Described(Rated(values, unit, rest), *describe(situation, unit, log_usable), log_usable)
+
+
+def _objective(models: FittedModels) -> FittedModel:
+    model = models.result(0)
+    assert model is not None
+    return model

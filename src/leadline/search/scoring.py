@@ -32,14 +32,12 @@ class Score(NamedTuple):
         usable: The log chances of meeting each outcome constraint, and of success.
         priors: What is known beforehand about the optimum, and the cost.
         incumbents: The trials near which the score is likely to be high, best first.
-        is_transferred: An objective's model builds on earlier studies.
     """
 
     improvement: Improvement | None
     usable: list[Term]
     priors: list[Term]
     incumbents: Rows
-    is_transferred: bool
 
     def total(self, std_scale: Array | float = 1.0) -> Term:
         improvement = [self.improvement(std_scale)] if self.improvement else []
@@ -69,12 +67,9 @@ def score(models: FittedModels, acquisition: Acquisition, pending: Array, rng: n
     priors = costs.cheapness(models, models.comparable_inputs(incumbents[:1])[0]) if history.goal.cost else []
     if guess := guesses.prior(history, inputs, history.unit[incumbents[0]]):
         priors.append(guess)
-    is_transferred = False
     if transfer := models.fitter.transfer:
         priors += transfer.usable()
-        objectives = filter(None, map(models.result, range(len(history.goal.objectives))))
-        is_transferred = any(model.is_transferred for model in objectives)
-    return Score(improvement, usable, priors, incumbents, is_transferred)
+    return Score(improvement, usable, priors, incumbents)
 
 
 def _improvement(
@@ -90,11 +85,11 @@ def _improvement(
         found = fronts.expected_hypervolume_improvement(models, waiting, rng)
     else:
         model = models.result(0) if len(goal.objectives) == 1 else fronts.scalarized(models, rng)
-        return _single_improvement(models, model, acquisition, waiting, rng)
+        return single_improvement(models, model, acquisition, waiting, rng)
     return found and (lambda _: found[0], found[1])
 
 
-def _single_improvement(
+def single_improvement(
     models: FittedModels, model: FittedModel | None, acquisition: Acquisition, waiting: Array, rng: np.random.Generator
 ) -> tuple[Improvement, Rows] | None:
     """Over the best posterior mean, not the best result, so that a lucky result does not stall the search."""

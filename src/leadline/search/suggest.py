@@ -112,7 +112,7 @@ class Proposer:
         if score is not None:
             is_learned = self._is_learned(models, score, region, pending)
             total = score.total() if is_learned else self._total(models, score, len(pending))
-            incumbents = self.history.unit[score.incumbents]
+            incumbents = models.leaders(score.incumbents)
         elif transfer and (opening := transfer.opening(pending)):
             total, incumbents = opening
         else:
@@ -152,7 +152,7 @@ class Proposer:
     def _total(self, models: FittedModels, score: Score, pending: int) -> Term:
         """A process that is fitted to its own choices is too sure of itself, so the default widens it by turns."""
         is_local = models.training_set.centre is not None
-        if not self.parts.is_default or is_local or score.is_transferred or len(self.history.goal.objectives) > 1:
+        if not self.parts.is_default or is_local or len(self.history.goal.objectives) > 1:
             return score.total()
         explores = (np.count_nonzero(models.measured) + pending) % 2
         incumbent, numeric = models.comparable_inputs(score.incumbents[:1])[0], models.fitter.inputs.numeric

@@ -11,7 +11,9 @@ from leadline.acquisition.terms import Scored, Term
 from leadline.arrays import Array, Mask
 from leadline.defaults import DEFAULTS
 from leadline.models import GP, Dataset, Inputs, Posterior
-from leadline.models.transfer import EarlierMeans, TransferPosterior
+from leadline.models.earlier import EarlierModel
+from leadline.models.transfer import TransferPrior
+from leadline.models.warps import mid_ranks, rank_correlation
 from leadline.search.earlier import EarlierStudy
 from leadline.search.goals.outcomes import Measurements, Outcomes, outcomes
 from leadline.search.history import History
@@ -21,7 +23,7 @@ from leadline.search.training_set import thinned
 MOST_TRIALS = 200  # of one study, in its model
 FEWEST_RESULTS = 3  # with fewer, a study says nothing, and a correlation is 0
 OPENING_CORRELATION = 0.8
-BEST_POINTS = 5
+BEST_POINTS = 8
 
 
 class Converted(NamedTuple):
@@ -37,51 +39,49 @@ class Transfer:
 
     def __init__(self, history: History) -> None:
         self.history, self.inputs = history, Inputs(history.cube)
-        self._means: dict[Target, EarlierMeans | None] = {}
+        self._models: dict[Target, EarlierModel | None] = {}
+        self._best_points: dict[Target, Array] = {}
 
-    def means(self, target: Target) -> EarlierMeans | None:
+    def model(self, target: Target) -> EarlierModel | None:
         """None where no earlier study has that result."""
-        if target not in self._means:
-            studies = [
-                self._normal_scores(study.unit, self._results(study.outcomes, target)) for study in self._studies
-            ]
-            self._means[target] = EarlierMeans(studies) if any(studies) else None
-        return self._means[target]
+        if target not in self._models:
+            studies = [self._dataset(study, target) for study in self._studies]
+            self._models[target] = EarlierModel(studies) if any(studies) else None
+        return self._models[target]
 
     def opening(self, pending: Array) -> tuple[Term, Array] | None:
         """A score for as long as the new results cannot make a model; and the earlier studies' best unit rows.
 
         Finished and pending trials are presumed to have given what the earlier studies expect. Objectives take turns.
         """
-        tried = np.vstack([self.history.unit[self.history.finished], pending])[-MOST_TRIALS:]
+        x = self.inputs.encode(np.vstack([self.history.unit[self.history.finished], pending])[-MOST_TRIALS:])
         objectives = [Target("loss", name) for name in self.history.goal.objectives]
-        known = [(target, means) for target in objectives if (means := self.means(target))]
+        known = [(target, earlier) for target in objectives if (earlier := self.model(target))]
         if not known:
             return None
-        target, means = known[len(tried) % len(known)]
-        weights = means.informed * (OPENING_CORRELATION / means.informed.sum())
+        target, earlier = known[len(x) % len(known)]
+        tried = Dataset(self.inputs, x, np.zeros(len(x)), np.full(len(x), 1e-4))
+        prior = TransferPrior(earlier, tried, earlier.hyperparameters, OPENING_CORRELATION, 1.0)
 
         def expected_gain(x: Array) -> Scored:
-            earlier, pullback = means.differentiate(x)
-            return -weights @ earlier, lambda: pullback(-np.outer(weights, np.ones(len(x))), np.zeros(len(x)))
+            mean, cross, variance, pullback = prior.moments(x)
+            return -np.asarray(mean), lambda: pullback(-np.ones(len(x)), 0 * cross, 0 * variance)
 
         term: Term = expected_gain
-        if len(tried):
-            x = self.inputs.encode(tried)
-            presumed = Dataset(self.inputs, x, -expected_gain(x)[0], np.full(len(x), 1e-4))
-            posterior = TransferPosterior.of(means, presumed, means.hyperparameters, OPENING_CORRELATION)
-            term = terms.improvement(posterior, EI(), presumed.y.min())
+        if len(x):
+            presumed = tried._replace(y=-expected_gain(x)[0])
+            term = terms.improvement(prior.given(presumed), EI(), presumed.y.min())
         return terms.total([term, *self.usable()]), self.best_points(target)
 
     def best_points(self, target: Target) -> Array:
-        """Unit rows of the earlier trials, those that all the studies together expect most of first."""
-        means, best = self.means(target), []
-        if means is None:
-            return self.history.unit[:0]
-        for study in self._studies:
-            best.append(study.unit[np.argsort(self._results(study.outcomes, target))[:BEST_POINTS]])
-        unit = np.vstack(best)
-        return unit[np.argsort(means.differentiate(self.inputs.encode(unit))[0].sum(axis=0))[:BEST_POINTS]].clip(0, 1)
+        """Unit rows of each study's best trials, those that all the studies together expect most of first."""
+        if target not in self._best_points:
+            earlier = self.model(target)
+            assert earlier is not None
+            best = [study.unit[np.argsort(self._results(study, target))[:BEST_POINTS]] for study in self._studies]
+            unit = np.vstack(best).clip(0, 1)
+            self._best_points[target] = unit[np.argsort(earlier.means(self.inputs.encode(unit)).sum(axis=0))]
+        return self._best_points[target][:BEST_POINTS]
 
     def usable(self) -> list[Term]:
         """A prior against where earlier trials failed or broke a constraint, which fades as new ones finish."""
@@ -95,11 +95,9 @@ class Transfer:
         history, correlations = self.history, []
         for column, name in enumerate(history.goal.objectives):
             rows = np.flatnonzero(history.measured & ~np.isnan(history.objectives[:, column]))[-2000:]
-            if len(rows) >= FEWEST_RESULTS and (means := self.means(Target("loss", name))):
-                predicted = means.differentiate(self.inputs.encode(history.unit[rows]))[0]
-                observed = _centred_ranks(history.objectives[rows, column])
-                ranks = np.array([_centred_ranks(each) for each in predicted.round(9)])
-                correlations.append(ranks @ observed / np.sqrt(np.vecdot(ranks, ranks) * (observed @ observed) + 1e-30))
+            if len(rows) >= FEWEST_RESULTS and (earlier := self.model(Target("loss", name))):
+                predicted = earlier.means(self.inputs.encode(history.unit[rows])).round(9)
+                correlations.append([rank_correlation(each, history.objectives[rows, column]) for each in predicted])
         mean = np.mean(correlations, axis=0) if correlations else np.zeros(len(history.earlier))
         return [float(correlation) for correlation in mean.clip(-1, 1)]
 
@@ -126,28 +124,28 @@ class Transfer:
         values = cube.from_points(study.points)
         observed = np.array([study.results.get(name, np.full(count, np.nan)) for name in goal.results], float).T
         measurements = Measurements(observed, np.full(observed.shape, np.nan), np.zeros(observed.shape))
-        return Converted(cube.to_unit(values), outcomes(goal, cube, values, measurements), np.array(study.failed, bool))
+        found = outcomes(goal, cube, values, measurements)
+        # An objective that is computed here may have been matched with one that the earlier study measured.
+        for column, name in enumerate(goal.objectives):
+            if np.isnan(found.results[:, column]).all():
+                found.results[:, column] = goal.loss(name, observed[:, column])
+        return Converted(cube.to_unit(values), found, np.array(study.failed, bool))
 
-    def _results(self, found: Outcomes, target: Target) -> Array:
-        names = self.history.goal.results
+    def _results(self, study: Converted, target: Target) -> Array:
+        names, found = self.history.goal.results, study.outcomes
         if target.kind == "violation":
             return found.violations[:, int(target.name)]
         if target.name not in names:
             return np.full(len(found.results), np.nan)
         return (found.results if target.kind == "loss" else found.observed)[:, names.index(str(target.name))]
 
-    def _normal_scores(self, unit: Array, results: Array) -> Dataset | None:
-        """Best first. A point far from all of them is presumed to be somewhat worse than the typical one."""
+    def _dataset(self, study: Converted, target: Target) -> Dataset | None:
+        """The normal scores of its ranks (Salinas et al., 2020), so that its scale does not matter. Best first."""
+        results = self._results(study, target)
         rows = np.flatnonzero(~np.isnan(results))
         rows = thinned(rows, results[rows, None], MOST_TRIALS)
         rows = rows[np.argsort(results[rows], kind="stable")]
         if len(rows) < FEWEST_RESULTS or results[rows[0]] == results[rows[-1]]:
             return None
-        scores = ndtri(0.5 + _centred_ranks(results[rows])) - DEFAULTS.transfer_margin
-        return Dataset(self.inputs, self.inputs.encode(unit[rows]), scores, np.full(len(rows), np.nan))
-
-
-def _centred_ranks(values: Array) -> Array:
-    """Between −0.5 and 0.5; ties share their mean."""
-    ordered = np.sort(values)
-    return (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")) / (2 * len(values)) - 0.5
+        scores = ndtri(mid_ranks(results[rows]))
+        return Dataset(self.inputs, self.inputs.encode(study.unit[rows]), scores, np.full(len(rows), np.nan))

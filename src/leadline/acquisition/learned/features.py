@@ -13,9 +13,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
+from leadline.acquisition.learned.earlier_features import earlier_view
 from leadline.acquisition.utilities import log_h
 from leadline.arrays import Array, Mask
-from leadline.models.gp_posterior import GPPosterior, invert_cholesky
+from leadline.models.gp_posterior import Conditioned, GPPosterior, invert_cholesky
+from leadline.models.transfer import Relation
+from leadline.models.warps import mid_ranks
 
 LOG_EI_GAP = 13  # the last of the fitted process's features
 LEAST_LOG_CHANCE = -8.0  # of being feasible: the network tells no lower ones apart
@@ -31,6 +34,7 @@ class Situation(NamedTuple):
         incumbent: The index of the one to beat.
         failed: The points that failed.
         pending: The points that are still running.
+        relation: To earlier studies, which add their views after all the others.
     """
 
     posterior: GPPosterior
@@ -39,14 +43,14 @@ class Situation(NamedTuple):
     incumbent: int
     failed: Array
     pending: Array
+    relation: Relation | None = None
 
 
 def describe(situation: Situation, candidates: Array, log_usable: Array) -> tuple[Array, Array]:
     """The (m, ·) features of each candidate, and those of the history. `log_usable` is its chance to be feasible."""
     posterior, results = situation.posterior, situation.results
     cube, count = posterior.data.inputs.cube, len(results)
-    ordered = np.sort(results)
-    ranks = (ordered.searchsorted(results, "left") + ordered.searchsorted(results, "right")) / (2 * count)
+    ordered, ranks = np.sort(results), mid_ranks(results)
     worse = ordered[ordered > ordered[0]]
     excess = (results - ordered[0]) / (worse[(len(worse) - 1) // 2] - ordered[0] if len(worse) else 1.0)
     excess = np.minimum(excess, 1e12)
@@ -66,27 +70,30 @@ def describe(situation: Situation, candidates: Array, log_usable: Array) -> tupl
     gaps[categorical] = np.minimum(gaps[categorical] * 1e4, 0.6)
     closeness = np.exp(gaps * np.float32(-3))
 
+    x = np.concatenate([posterior.data.inputs.encode(candidates), posterior.data.x[situation.incumbent][None]])
     views = [
-        _fitted_view(situation, targets, candidates),
+        _fitted_view(situation, posterior, targets, x),
         *_rough_views(situation, targets[:2], gaps, closeness, relevance),
         _neighbours(situation, ranks, gaps[:, : len(candidates)], closeness[:, : len(candidates)], relevance),
         _positions(situation, ranks, rows, len(candidates), categorical, relevance),
     ]
-    own = _stacked([*(view[0] for view in views), np.maximum(log_usable, LEAST_LOG_CHANCE) / 2, np.exp(log_usable)])
-    shared = np.concatenate([*(view[1] for view in views), _progress(situation, ranks, excess, lengths)])
+    chances = np.array([np.maximum(log_usable, LEAST_LOG_CHANCE) / 2, np.exp(log_usable)])
+    views.append((chances, _progress(situation, ranks, excess, lengths)))
+    if relation := situation.relation:
+        views += [earlier_view(relation, x), _fitted_view(situation, relation.transferred, targets, x)]
+    own, shared = map(np.concatenate, zip(*views, strict=True))
     return own.T.clip(-8, 8), shared.clip(-8, 8)
 
 
-def log_expected_improvement(features: Array) -> Array:
-    """That of the fitted process, less the highest among the candidates."""
-    return -np.expm1(2 * features[:, LOG_EI_GAP])
+def log_expected_improvement(features: Array, is_transferred: bool = False) -> Array:
+    """That of the fitted process, or of the one that builds on earlier studies, less the candidates' highest."""
+    return -np.expm1(2 * features[:, -1 if is_transferred else LOG_EI_GAP])
 
 
-def _fitted_view(situation: Situation, targets: Array, candidates: Array) -> tuple[Array, Array]:
-    posterior = situation.posterior
+def _fitted_view(situation: Situation, posterior: Conditioned[Any], targets: Array, x: Array) -> tuple[Array, Array]:
+    """`x` holds the model inputs of the candidates, and last those of the incumbent."""
     inputs, targets = posterior.data.inputs, np.vstack([targets, posterior.data.y])
     targets[:-1] += posterior.data.y.mean()  # the same presumption about unexplored points
-    x = np.concatenate([inputs.encode(candidates), posterior.data.x[situation.incumbent][None]])
     means, std = posterior.predict_targets(targets, x)
     if len(situation.pending):
         std = posterior.fantasize(inputs.encode(situation.pending), np.zeros(len(situation.pending))).predict(x)[1]

@@ -12,12 +12,13 @@ from typing import Any
 import numpy as np
 
 Weights = Mapping[str, Any]
+COLD, TRANSFER = "cold", "transfer"  # the second also reads the views of earlier studies
 
 
 @cache
-def stored_weights() -> Weights:
-    with (files("leadline.acquisition.learned") / "weights.npz").open("rb") as file:
-        return {name: array.astype(np.float32) for name, array in np.load(file, allow_pickle=False).items()}
+def stored_weights(name: str) -> Weights:
+    with (files("leadline.acquisition.learned") / f"{name}.npz").open("rb") as file:
+        return {key: array.astype(np.float32) for key, array in np.load(file, allow_pickle=False).items()}
 
 
 def forward(weights: Weights, candidates: Any, history: Any) -> Any:

@@ -40,11 +40,11 @@ def shortlist(
 
     order, wanted = np.argsort(-rated.scores, kind="stable"), SIZE - len(variations)
     if region.cube.discrete.all():  # many of the best points are tried or occur twice
-        order = order[_first_new(rated.values[order[:600]], is_taken)]
+        order = order[first_new(rated.values[order[:600]], is_taken)]
     if len(order) > wanted:  # most from the top, and some from far down
         order = order[np.arange(wanted) + ((len(order) - wanted) * np.linspace(0, 0.85, wanted) ** 4).astype(int)]
     values = np.vstack([variations, rated.values[order]])
-    return values[_first_new(values, is_taken)]
+    return values[first_new(values, is_taken)]
 
 
 def _variations(problem: AcquisitionProblem, maxima: Array) -> Array:
@@ -59,7 +59,7 @@ def _variations(problem: AcquisitionProblem, maxima: Array) -> Array:
     return np.concatenate([maxima, lines, crosses, mutations]).clip(problem.low, problem.high)
 
 
-def _first_new(values: Array, is_taken: Callable[[bytes], bool]) -> list[int]:
+def first_new(values: Array, is_taken: Callable[[bytes], bool]) -> list[int]:
     """The index of the first row of each point that is not taken."""
     first: dict[bytes, int] = {}
     for row, key in enumerate(row_keys(values)):

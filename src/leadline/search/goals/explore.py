@@ -12,7 +12,8 @@ from leadline.acquisition import terms
 from leadline.acquisition.explore import variance_reduction
 from leadline.arrays import Array
 from leadline.models import GP, Dataset, Inputs
-from leadline.models.gp_posterior import GPPosterior, Hyperparameters
+from leadline.models.gp_posterior import GPPosterior
+from leadline.models.gp_prior import Hyperparameters
 from leadline.search.fitted_models import FittedModels
 from leadline.search.history import PENDING
 from leadline.space.cube import row_keys

@@ -9,7 +9,7 @@ from scipy.special import erfcx
 
 from leadline.arrays import Array
 from leadline.models import GP, Dataset, Inputs
-from leadline.models.gp_posterior import Hyperparameters
+from leadline.models.gp_prior import Hyperparameters
 from leadline.search.goals.shapes import Interval
 
 ROUNDS = 8
