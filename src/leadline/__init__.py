@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from leadline.study import bayes_optimize as bayes_optimize
     from leadline.trial import Trial as Trial
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _EXPORTS = {
     "acquisition": ("EI", "PI", "UCB"),

@@ -8,7 +8,8 @@ Mask = NDArray[np.bool_]
 Rows = NDArray[np.intp]
 """Indices of rows, such as the numbers of trials."""
 
+LARGEST = 1e150  # squares and ratios of results must stay finite
+
 
 def tamed(results: Array) -> Array:
-    """Clipped so that their squares and ratios stay finite."""
-    return results.clip(-1e150, 1e150)
+    return results.clip(-LARGEST, LARGEST)

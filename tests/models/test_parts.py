@@ -10,7 +10,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF
 from sklearn.linear_model import BayesianRidge
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import PolynomialFeatures
+from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 import leadline as ll
 
@@ -41,9 +41,9 @@ def test_every_surrogate_can_be_thompson_sampled(surrogate):
 
 @pytest.mark.parametrize("maximizer", ["auto", "gradient"])
 def test_a_pipeline_is_a_surrogate_and_is_left_unfitted(maximizer):
-    pipeline = make_pipeline(PolynomialFeatures(2), BayesianRidge())
-    assert best(surrogate=pipeline, maximizer=maximizer) < 0.03  # random search gets to about 0.05
-    assert not hasattr(pipeline[-1], "coef_")
+    pipeline = make_pipeline(StandardScaler(), GaussianProcessRegressor(RBF(2.0), alpha=1e-4, optimizer=None))
+    assert best(surrogate=pipeline, maximizer=maximizer) < 0.005  # random search gets to about 0.04
+    assert not hasattr(pipeline[-1], "alpha_")
 
 
 def test_an_unseeded_regressor_does_not_spoil_the_studys_seed():

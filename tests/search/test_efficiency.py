@@ -81,6 +81,11 @@ def test_a_parameter_that_only_raises_the_cost_goes_to_its_cheap_end():
     assert max(result.x["size"] for result in results) < 0.05
 
 
+def test_a_guess_is_tried_exactly_as_it_was_typed():
+    space = {"rate": ll.Float(1e-5, 1, log=True, guess=3e-4), "share": ll.Float(0.1, 0.7, guess=0.33)}
+    assert ll.Study(space).ask().params == {"rate": 3e-4, "share": 0.33}
+
+
 def test_a_good_guess_saves_evaluations():
     def objective(p):
         x = np.array(list(p.values())) - [0.2, 0.75, 0.35, 0.8]

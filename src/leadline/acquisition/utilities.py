@@ -28,10 +28,10 @@ def _require_not_negative(value: float, what: str) -> None:
 
 @dataclass(frozen=True)
 class EI:
-    """Expected improvement: the default.
+    """Expected improvement, without the default's learned correction.
 
     Args:
-        xi: Only improvement beyond this much counts, in the objective's units. More explores more.
+        xi: Only improvement beyond this much counts, in the objective's units. A larger value explores more.
     """
 
     xi: float = 0.0
@@ -50,7 +50,7 @@ class PI:
     """Probability of improvement.
 
     Args:
-        xi: Only improvement beyond this much counts, in the objective's units. More explores more.
+        xi: Only improvement beyond this much counts, in the objective's units. A larger value explores more.
     """
 
     xi: float = 0.0
@@ -69,7 +69,7 @@ class UCB:
     """The optimistic end of a confidence interval: upper when maximizing, lower when minimizing.
 
     Args:
-        kappa: The interval's half-width in standard deviations. More explores more.
+        kappa: The interval's half-width in standard deviations. A larger value explores more.
     """
 
     kappa: float = 2.0

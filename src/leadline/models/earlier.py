@@ -1,4 +1,4 @@
-"""One Gaussian process of all the earlier studies, which separates what they have in common from what is each one's own.
+"""One Gaussian process of all the earlier studies: what they have in common, and what is each one's own.
 
     study k = √a · common(x) + √(1 − a) · ownₖ(x) + levelₖ + noise
 

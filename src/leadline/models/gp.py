@@ -36,7 +36,8 @@ class GP:
         ard: Learn one length scale for each parameter, and so which ones matter. False shares one.
         mean: What you expect of the objective before any trial, in its units: a number, or a cheap function that takes
             the parameters as the objective does. The process then models the difference.
-        subspace: Model the objective as a function of this many learned linear mixes of the parameters.
+        subspace: Model the objective as a function of this many learned linear combinations of the parameters. It
+            rarely pays: see the toolbox's figures.
     """
 
     kernel: Any = "matern52"

@@ -101,7 +101,7 @@ class Conditioned(Generic[P]):
         return targets - ((targets - self.prior_mean) @ inverse.T) @ inverse * variance, variance
 
     def _explain(self, x: Array) -> tuple[Moments, Array, Array]:
-        """The prior at the queries, their whitened covariances with the observations, and the deviation that is left."""
+        """The prior at the queries, their whitened covariances with the observations, and the deviation left."""
         prior = self.prior.moments(x)
         explained = prior.cross @ self.inverse_cholesky.T
         return prior, explained, np.sqrt(np.maximum(prior.variance - np.vecdot(explained, explained), self._floor))

@@ -8,7 +8,6 @@ from scipy.special import ndtr
 from leadline.arrays import Array
 
 STRAIGHT = 1e3
-LARGEST = 1e150  # squares and ratios of results must stay finite
 FAR = 6.0  # times the median's distance from the best: past it, results are drawn in whatever the bend
 
 

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from leadline.arrays import Array, Rows
+from leadline.arrays import LARGEST, Array, Rows, tamed
 from leadline.search.extrapolation import forecast
 from leadline.search.goals.goal import Goal
 from leadline.search.history import COMPLETE, STOPPED, History
@@ -20,7 +20,6 @@ WARM_UP = 0.2  # the share of a curve that a forecast leaves out
 AGREEING = 2  # complete curves that must be equally long before that counts as the length of all
 MOST_GUIDES, NEAREST_GUIDES = 8, 3  # the latest complete curves; those of them that correct one forecast
 LASTING = 0.25  # the share of a trial's lag that is expected to last, where the forecast says none
-LARGEST = 1e150  # squares of results must stay finite
 _forecasts: WeakKeyDictionary[History, dict[tuple[int, str, float, float], tuple[float, float]]] = WeakKeyDictionary()
 
 
@@ -64,7 +63,7 @@ def final_results(history: History, rows: Rows, metric: str) -> Array:
     """
     trials = [history.trials[row] for row in rows]
     told = [trial.metrics.get(metric, trial.seconds if metric == "seconds" else None) for trial in trials]
-    results = np.array(told, float).clip(-LARGEST, LARGEST)
+    results = tamed(np.array(told, float))
     complete = [i for i, trial in enumerate(trials) if trial.curve and trial.state == "complete"]
     complete = [i for i in complete if not np.isnan(results[i])]
     stopped = [i for i, trial in enumerate(trials) if trial.stopped]

@@ -168,7 +168,7 @@ class FittedModels:
         return rows
 
     def earlier_best(self) -> Array:
-        """Unit rows of the best trials of earlier studies, for as long as the first objective may be related to them."""
+        """Unit rows of the best trials of earlier studies, while the first objective may be related to them."""
         transfer, model = self.fitter.transfer, self.fitter.transfer and self.result(0)
         if not (transfer and model and model.relation):
             return self.history.unit[:0]

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
-from leadline.arrays import Array
+from leadline.arrays import Array, tamed
 from leadline.defaults import DEFAULTS
 from leadline.models import GP, Dataset, Inputs, Posterior, Surrogate
 from leadline.models.gp_prior import Hyperparameters
 from leadline.models.transfer import Relation, relate
-from leadline.models.warps import LABELS, LARGEST, STRAIGHT, TWO_SIDED, UNBENT, Shape, Warp, rank_scores
+from leadline.models.warps import LABELS, STRAIGHT, TWO_SIDED, UNBENT, Shape, Warp, rank_scores
 from leadline.search.history import History
 from leadline.search.prior_mean import around_mean
 from leadline.search.targets import Target
@@ -58,7 +58,7 @@ class ModelFitter:
         raw = Dataset(
             inputs,
             x=inputs.encode(self.history.unit[rows]),
-            y=np.minimum(np.maximum(results[known], -LARGEST), LARGEST),
+            y=tamed(results[known]),
             noise=np.broadcast_to(errors, known.shape)[known],
             centre=np.where(inputs.numeric, centre, 0.5),
             width=training_set.width,

@@ -19,8 +19,14 @@ CATEGORY_PRECISION = 4.0  # another category is e⁻² times as likely as the gu
 
 def guessed_unit(cube: Cube) -> Array:
     """The guesses as one unit row, NaN where there is none."""
-    guesses = {name: p.guess for name, p in cube.parameters.items() if p.guess is not UNSET}
-    return cube.to_unit(cube.from_points([guesses]))[0] if guesses else np.full(cube.size, np.nan)
+    values = _guessed_values(cube)
+    return np.full(cube.size, np.nan) if values is None else cube.to_unit(values)[0]
+
+
+def as_typed(cube: Cube, values: Array) -> Array:
+    """Rows of values, with each guess exactly as it was given. The way through the unit cube rounds it."""
+    guess = _guessed_values(cube)
+    return values if guess is None else np.where(np.isclose(values, guess, rtol=1e-12, atol=0), guess, values)
 
 
 def is_owed(history: History) -> bool:
@@ -72,3 +78,8 @@ def first_trust_region(history: History, rows: Rows, losses: Array) -> tuple[Row
         return None
     near = np.nan_to_num(np.abs(history.unit[rows] - guess))[:, numeric].max(axis=1) <= 1.5 * width
     return (rows[near], np.nan_to_num(guess, nan=0.5), width) if near.sum() > 1 else None
+
+
+def _guessed_values(cube: Cube) -> Array | None:
+    guesses = {name: p.guess for name, p in cube.parameters.items() if p.guess is not UNSET}
+    return cube.from_points([guesses]) if guesses else None

@@ -9,10 +9,9 @@ from leadline.acquisition.learned.features import LEAST_LOG_CHANCE, Situation, d
 from leadline.acquisition.learned.network import COLD, TRANSFER, forward, stored_weights
 from leadline.acquisition.learned.shortlist import first_new, shortlist
 from leadline.acquisition.problem import AcquisitionProblem, Rated
-from leadline.arrays import Array
+from leadline.arrays import Array, tamed
 from leadline.defaults import DEFAULTS
 from leadline.models.gp_posterior import GPPosterior
-from leadline.models.warps import LARGEST
 from leadline.search.fitted_models import FittedModels
 from leadline.search.fitting import FittedModel
 from leadline.search.history import FAILED
@@ -94,7 +93,7 @@ def described(models: FittedModels, score: Score, values: Array, pending: Array)
     situation = Situation(
         model.relation.alone if model.relation else cast(GPPosterior, model.posterior),
         measured=history.unit[rows[known]],
-        results=models.outcomes[known, 0].clip(-LARGEST, LARGEST),
+        results=tamed(models.outcomes[known, 0]),
         incumbent=int(np.searchsorted(rows[known], score.incumbents[0])),
         failed=history.unit[rows[history.state[rows] == FAILED]],
         pending=pending,

@@ -7,9 +7,9 @@ from itertools import islice
 
 import numpy as np
 
-from leadline.arrays import Array
+from leadline.arrays import Array, tamed
 from leadline.errors import InvalidValue
-from leadline.search.curves import LARGEST, Curve, common_length, sampled
+from leadline.search.curves import Curve, common_length, sampled
 from leadline.search.extrapolation import forecast, is_speeding_up
 from leadline.search.history import History
 from leadline.trial import Trial
@@ -169,7 +169,7 @@ def _lowest_ends(curve: Curve, horizon: float) -> Array:
     times = np.array([report.step for report in reports]) - start
     losses = np.array([curve.goal.losses(curve.trial.point, report.metrics) for report in reports])
     lowest = np.full(losses.shape[1], -np.inf)
-    for column, values in enumerate(losses.clip(-LARGEST, LARGEST).T):
+    for column, values in enumerate(tamed(losses).T):
         known = ~np.isnan(values)
         if known.sum() >= FIRST_RUNG and not is_speeding_up(times[known], values[known]):
             lowest[column] = forecast(times[known], values[known], horizon - start).lowest

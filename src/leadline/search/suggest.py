@@ -185,7 +185,9 @@ class Proposer:
             self._design = first_points(self.cube, kind, max(self.n_initial, 1), np.random.default_rng(self.seed))
         # It wraps around, because the point of an abandoned trial is free again.
         rows = self._design.take(position + np.arange(20), axis=0, mode="wrap")
-        return region.nearest(rows[:1]) if region.candidates is not None else region.to_feasible(rows, rng)
+        if region.candidates is not None:
+            return region.nearest(rows[:1])
+        return guesses.as_typed(self.cube, region.to_feasible(rows, rng))
 
 
 def _twins(unit: Array, pending: Array) -> Mask:

@@ -6,13 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from leadline.arrays import Array, Mask
+from leadline.arrays import Array, Mask, tamed
 from leadline.search.goals.bounds import SIDES, Columns, just_inside, worst_case
 from leadline.search.goals.goal import Goal
 from leadline.space.cube import Cube
 from leadline.trial import Trial
-
-LARGEST_ERROR = 1e150  # its square must stay finite
 
 
 class Measurements(NamedTuple):
@@ -37,7 +35,7 @@ class Measurements(NamedTuple):
             if trial.standard_errors or trial.bounds:
                 errors[row] = [trial.standard_errors.get(name, np.nan) for name in names]
                 sides[row] = [SIDES.get(trial.bounds.get(name, ""), 0) for name in names]
-        return cls(np.where(np.isfinite(observed), observed, np.nan), np.minimum(errors, LARGEST_ERROR), sides)
+        return cls(np.where(np.isfinite(observed), observed, np.nan), tamed(errors), sides)
 
 
 class Outcomes(NamedTuple):
@@ -111,8 +109,7 @@ def _propagated_errors(goal: Goal, measured: Columns, errors: Array) -> tuple[Ar
             continue
         shifted = ({**measured, name: measured[name] + step * np.nan_to_num(error)} for step in (-1, 0, 1))
         lower, middle, upper = (
-            np.hstack(_results_and_violations(goal, goal.with_derived(columns), count)).clip(-1e150, 1e150)
-            for columns in shifted
+            tamed(np.hstack(_results_and_violations(goal, goal.with_derived(columns), count))) for columns in shifted
         )
         # The larger of the two changes, since they cancel in the middle of a two-sided limit.
         variance += np.nan_to_num(np.fmax(np.abs(upper - middle), np.abs(middle - lower))) ** 2

@@ -7,7 +7,7 @@ becomes its posterior mean, with its posterior deviation as its standard error, 
 import numpy as np
 from scipy.special import erfcx
 
-from leadline.arrays import Array
+from leadline.arrays import Array, tamed
 from leadline.models import GP, Dataset, Inputs
 from leadline.models.gp_prior import Hyperparameters
 from leadline.search.goals.shapes import Interval
@@ -35,7 +35,7 @@ def propagated(
     """`imputed`, and the hyperparameters that it used. Those are fitted unless they are `given`."""
     estimates = np.array([y, errors])
     known = ~np.isnan(y)
-    y, errors, sides = y[known].clip(-1e150, 1e150), errors[known], sides[known]
+    y, errors, sides = tamed(y[known]), errors[known], sides[known]
     bounded = sides != 0
     if not len(y) or not np.ptp(y):
         return estimates, None

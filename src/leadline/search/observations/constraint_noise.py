@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from leadline.arrays import tamed
 from leadline.search.history import COMPLETE, History
 
 FAINT_NOISE = 1e-3  # of the modelled results' variance: less counts as none
@@ -41,7 +42,7 @@ def _neighbours_differ(history: History, constraint: int) -> bool | None:
     unit, violations = np.nan_to_num(history.unit[rows], nan=-1.0), history.violations[rows, constraint]
     first, second = np.triu_indices(len(rows), 1)
     distances = np.abs(unit[first] - unit[second]).max(axis=1)
-    slopes = np.abs(violations[first] / 2 - violations[second] / 2).clip(0, 1e150) / (distances + 1e-100)
+    slopes = tamed(np.abs(violations[first] / 2 - violations[second] / 2)) / (distances + 1e-100)
     is_near, is_far = distances <= NEAR, distances > 10 * NEAR
     if is_near.sum() < FEWEST_PAIRS or not is_far.any():
         return None

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import ndtr, stdtr
 
-from leadline.arrays import Array, Mask, Rows
+from leadline.arrays import Array, Mask, Rows, tamed
 from leadline.search.fitted_models import FittedModels
 from leadline.search.history import COMPLETE, History
 from leadline.search.observations.constraint_noise import shows_noise, std_factor
@@ -57,7 +57,7 @@ def _sure_by_itself(history: History, constraint: int) -> Mask:
     violations, errors = history.violations[:, constraint], history.violation_errors[:, constraint]
     sure: Mask = violations == -np.inf  # the constraint does not apply there
     rows = np.flatnonzero((history.state == COMPLETE) & np.isfinite(violations))
-    violations, errors = violations[rows].clip(-1e150, 1e150), errors[rows]
+    violations, errors = tamed(violations[rows]), errors[rows]
     points = np.unique(history.point[rows], return_inverse=True)[1]
     count = np.bincount(points)
     mean = np.bincount(points, violations) / count

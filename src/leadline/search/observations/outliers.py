@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from leadline.arrays import Array, Rows
+from leadline.arrays import Array, Rows, tamed
 from leadline.models import GP, Dataset, Inputs
 from leadline.search.history import ABANDONED, COMPLETE, PENDING, History
 from leadline.space.cube import Cube, row_keys
@@ -63,7 +63,7 @@ def far_apart(history: History, rows: Rows, column: int) -> Rows:
     """The few trials whose result lies far past all others, unless the nearest trial bears it out."""
     if len(rows) < FEWEST_RESULTS:
         return rows[:0]
-    y = history.observed[rows, column].clip(-1e150, 1e150)
+    y = tamed(history.observed[rows, column])
     order, most = np.argsort(y, kind="stable"), min(MOST_OUTLIERS, len(rows) // FEWEST_RESULTS + 1)
     lone = []
     for outward in (order, order[::-1]):
@@ -82,7 +82,7 @@ def unlikely(history: History, rows: Rows, column: int, suspects: Rows) -> list[
     if not len(suspects):
         return []
     others = np.setdiff1d(rows, suspects)
-    y, doubted = (history.observed[each, column].clip(-1e150, 1e150) for each in (others, suspects))
+    y, doubted = (tamed(history.observed[each, column]) for each in (others, suspects))
     if not np.ptp(y):
         return []
     # On the scale that explains the others better: on a log scale, ten times the usual result may be quite ordinary.
@@ -127,7 +127,7 @@ class _ScaledFit:
 
     def __init__(self, history: History, rows: Rows, column: int, logarithmic: bool) -> None:
         self._history, self._inputs, self._logarithmic = history, Inputs(history.cube), logarithmic
-        observed = history.observed[rows, column].clip(-1e150, 1e150)
+        observed = tamed(history.observed[rows, column])
         y, slope = (np.log(observed), 1 / observed) if logarithmic else (observed, np.ones(len(rows)))
         self._centre, self._scale = y.mean(), y.std() + 1e-150
         self.targets = (y - self._centre) / self._scale
