@@ -26,7 +26,7 @@ def test_copies_of_a_descriptor_are_merged_whatever_their_unit_and_sign():
     features = np.column_stack([USEFUL, 1e200 * USEFUL, 5 - 1e-3 * USEFUL, np.zeros(60), NOISE[:, 0]])
     columns = distinct_descriptors(features)
     assert columns.shape == (60, 2)
-    assert np.corrcoef(columns[:, 0], USEFUL)[0, 1] == pytest.approx(1)
+    assert (columns[:, 0].argsort() == USEFUL.argsort()).all()
 
 
 def test_thousands_of_descriptors_give_no_more_columns_than_values():
@@ -46,3 +46,8 @@ def test_the_gradient_by_the_descriptors_length_scales_agrees_with_finite_differ
     theta = objective.centre + np.linspace(-0.5, 2, len(objective.centre))
     expected = slopes(lambda rows: np.array([objective.loss(rows[0])[1]]), theta[None])[0]
     np.testing.assert_allclose(objective.derivatives(theta, objective.loss(theta)[0])[0], expected, 1e-5, 1e-6)
+
+
+def test_one_extreme_descriptor_value_does_not_make_the_others_alike():
+    skewed = np.exp(40 * (USEFUL - USEFUL.mean()) / np.ptp(USEFUL))
+    np.testing.assert_allclose(distinct_descriptors(skewed[:, None]), distinct_descriptors(USEFUL[:, None]))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from leadline.arrays import Array
+from leadline.models.warps import mid_ranks
 
 ALIKE = 0.95  # descriptors with a higher correlation are merged
 MOST_COLUMNS = 300  # more are replaced by their principal components
@@ -14,7 +15,8 @@ def distinct_descriptors(features: Array) -> Array:
     features = features[:, np.ptp(features, axis=0) > 1e-12]
     if not features.size:
         return np.empty((len(features), 0))
-    columns = _merged((features - features.mean(axis=0)) / features.std(axis=0))
+    ranks = np.apply_along_axis(mid_ranks, 0, features)  # or one extreme value makes all the others alike
+    columns = _merged((ranks - 0.5) / ranks.std(axis=0))
     if columns.shape[1] > MOST_COLUMNS:
         left, singular, _ = np.linalg.svd(columns, full_matrices=False)
         columns = (left * singular)[:, : min(MOST_COLUMNS, len(columns) - 1)]

@@ -11,8 +11,8 @@ from leadline.space.parameters import Choice
 ONE_HOT = 0.5**0.5  # two different categories are then 1 apart, like the ends of a range
 MOST_ONE_HOT = 100
 # Where a choice has descriptors: the variance of a value's own effect, and that of theirs before any is learned. The
-# first stays large, because descriptors explain little of most real screens.
-OWN_SHARE, DESCRIBED_SHARE = 0.8, 0.4
+# first stays large, because descriptors explain little of most real screens: 0 to 25% of an untried value's effect.
+OWN_SHARE, DESCRIBED_SHARE = 0.55, 0.35
 
 
 class Inputs:

@@ -38,7 +38,6 @@ def applies(models: FittedModels, score: Score, region: Region, pending: Array) 
         and not history.goal.is_composite
         and score.improvement is not None
         and region.free.all()
-        and not len(models.fitter.inputs.descriptors)
         and 0 < np.count_nonzero(history.cube.tunable) <= MOST_PARAMETERS
         and training_set.centre is None
         and len(training_set.rows) <= MOST_TRIALS
