@@ -45,11 +45,12 @@ class Defaults:
     guess_trials: float = 20.0  # after so many the prior's weight has halved. 8: 0.59
     guess_refuted: float = 0.15  # the incumbent's distance at which it is dropped. 0.1: 0.56
 
-    # Earlier studies, on 51 related problems: the percentage that the next trial gains more, good to ±3.
-    transfer_weight_std: float = 0.7  # of each study's own weight. 0 → 0.7: −1, but only this lets one study stand out
-    transfer_noise: float = 0.05  # the least noise variance of their model. 0.01 → 0.05: −1. 0.05 → 0.2: −3
-    transfer_trials: float = 20.0  # after so many, their length scales and failures count half. 8 → 30: no effect
-    transfer_score_share: float = 0.5  # as `plain_score_share`. 0.25 → 0.5: 2. 0.5 → 2: −3
+    # Earlier studies, on 51 related problems: the percentage by which the mean regret falls, good to ±3.
+    transfer_weight_std: float = 0.7  # of each study's own weight, by which one can stand out. 0.4 → 1.2: −1 ±5
+    transfer_slope_std: float = 0.3  # of the common part's weight. 0 → 0.4: 3. 0.3 → 0.7: −3
+    transfer_noise: float = 0.05  # the least noise variance of their model. 0.03 → 0.15: −6 ±5
+    transfer_trials: float = 7.0  # after so many, their length scales count half. 3 → 8: −1. 7 → 20: −5
+    transfer_score_share: float = 0.5  # as `plain_score_share`. 0.25 → 0.5: −1
 
 
 DEFAULTS = Defaults()

@@ -1,9 +1,9 @@
 """A Gaussian process that starts from what earlier studies found.
 
-    warped result = amplitude · (ρ · common(x) + Σₖ wₖ · ownₖ(x) + √(1 − ρ²) · residual(x) + level)
+    warped result = amplitude · (ρ · common(x) + Σₖ wₖ · meanₖ(x) + √(1 − ρ²) · residual(x) + level)
 
-The common part has the earlier studies' posterior, so it is uncertain where they never looked. The means of their own
-parts are features with weights around 0, through which a study that is more like this one than the others counts more.
+The common part has the earlier studies' posterior, so it is uncertain where they never looked. The means of all
+their parts are features with weights around 0, so that a study that is more like this one than the others counts more.
 """
 
 from copy import copy
@@ -38,9 +38,9 @@ class TransferPrior:
         self.hyperparameters = self.hyperparameters._replace(level=FREE_LEVEL * amplitude**2)
         self._residual = GPPrior(data, MATERN52, self.hyperparameters)
         self._common, self._share = earlier.prior.with_rows(data.x), (correlation * amplitude) ** 2
-        self._mean, own = correlation * amplitude * earlier.common, amplitude * _own_features(earlier)
+        self._mean, features = correlation * amplitude * earlier.common, amplitude * _features(earlier)
         # What is added to the covariance is a quadratic form in the covariances with the inducing points.
-        self._form = own.T @ own - self._share * earlier.explained
+        self._form = features.T @ features - self._share * earlier.explained
         self._formed_rows = earlier.prior.moments(data.x).cross @ self._form
 
     def moments(self, x: Array) -> Moments:
@@ -94,8 +94,8 @@ def relate(earlier: EarlierModel, alone: GPPosterior) -> Relation:
     residual += sized.noise * np.eye(count)
     inducing, common = np.hsplit(earlier.prior.with_rows(data.x).moments(data.x).cross, [len(earlier.common)])
     common = common - inducing @ earlier.explained @ inducing.T
-    mean, own = inducing @ earlier.common, inducing @ _own_features(earlier).T
-    rest = own @ own.T + FREE_LEVEL + np.diag(told := np.nan_to_num(data.noise))
+    mean, features = inducing @ earlier.common, inducing @ _features(earlier).T
+    rest = features @ features.T + FREE_LEVEL + np.diag(told := np.nan_to_num(data.noise))
 
     unrelated = _fit_amplitude(data.y, 0 * mean, residual + FREE_LEVEL + np.diag(told))[0]
     fits = []
@@ -117,10 +117,10 @@ def _fit_amplitude(y: Array, mean: Array, covariance: Array) -> tuple[float, flo
     return float(free * np.log(scale) - misfit / 2 + np.log(inverse.diagonal()).sum()), float(1 / scale)
 
 
-def _own_features(earlier: EarlierModel) -> Array:
-    """Scaled so that their weights are standard normal."""
-    features: Array = earlier.own * (DEFAULTS.transfer_weight_std / len(earlier.own) ** 0.5)
-    return features
+def _features(earlier: EarlierModel) -> Array:
+    """The means of the common part and of the own parts, scaled so that their weights are standard normal."""
+    own = earlier.own * (DEFAULTS.transfer_weight_std / len(earlier.own) ** 0.5)
+    return np.vstack([DEFAULTS.transfer_slope_std * earlier.common, own])
 
 
 def _like(earlier: EarlierModel, shape: Hyperparameters) -> Hyperparameters:

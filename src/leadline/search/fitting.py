@@ -22,7 +22,7 @@ Fit = TypeVar("Fit")
 FEWEST_TO_WARP = 5
 FEWEST_TO_SETTLE = 100  # with fewer trials, a fit for each new one costs little
 BENDS = (1.0, STRAIGHT, 0.3, 0.1, 0.03, 0.01)  # of an objective's warp; the first is used until results can choose
-LET_GO = -4.0  # the log odds of a relation below which the earlier studies are left out
+LET_GO, PATIENCE = -4.0, 27  # earlier studies are left out below these log odds, which rise to 0 over so many results
 
 
 class FittedModel(NamedTuple):
@@ -82,7 +82,8 @@ class ModelFitter:
         data = raw.warped(warp := Warp.of(raw.y, shape))
         alone = gp.fit(data, hyperparameters, steps=0)
         earlier = self.transfer.model(target) if self.transfer and training_set.centre is None else None
-        if earlier and np.ptp(data.y) and (relation := relate(earlier, alone)).log_odds > LET_GO:
+        least_odds = LET_GO * max(1 - len(data.y) / PATIENCE, 0)
+        if earlier and np.ptp(data.y) and (relation := relate(earlier, alone)).log_odds > least_odds:
             return FittedModel(relation.by_probability[0], warp, data, relation)
         return FittedModel(alone, warp, data)
 

@@ -24,6 +24,7 @@ MOST_TRIALS = 200  # of one study, in its model
 FEWEST_RESULTS = 3  # with fewer, a study says nothing, and a correlation is 0
 OPENING_CORRELATION = 0.8
 BEST_POINTS = 8
+FAILURES_FADE = 20  # after so many trials, those of earlier studies count half
 
 
 class Converted(NamedTuple):
@@ -87,7 +88,7 @@ class Transfer:
         """A prior against where earlier trials failed or broke a constraint, which fades as new ones finish."""
         if self._unusable is None:
             return []
-        fading = 1 / (1 + (len(self.history.finished) / DEFAULTS.transfer_trials) ** 2)
+        fading = 1 / (1 + (len(self.history.finished) / FAILURES_FADE) ** 2)
         return [terms.chance_below(self._unusable, 0.0, DEFAULTS.success_weight * fading)]
 
     def similarity(self) -> list[float]:
