@@ -72,6 +72,16 @@ def test_parameters_that_only_one_side_has_are_fine():
     assert (first["a"], first["b"]) == pytest.approx((0.15, 0.8), abs=0.15)
 
 
+@pytest.mark.parametrize("added", [ll.Float(0, 1), ll.Int(1, 9), ll.Choice(["x", "y", "z"])])
+@pytest.mark.parametrize("acquisition", ["auto", "ucb"])
+def test_a_parameter_that_the_earlier_study_lacked_is_in_every_suggestion(added, acquisition):
+    related = earlier(well)
+    for seed in range(4):
+        study = ll.Study(SPACE | {"added": added}, learn_from=related, acquisition=acquisition, random_seed=seed)
+        study.optimize(well, n_calls=12)
+        assert all("added" in trial.params for trial in study.trials)
+
+
 def test_both_ends_of_an_earlier_front_are_in_the_first_batch():
     def objective(p):
         return {"near": well(p), "far": well(p, 1 - OPTIMUM)}

@@ -81,8 +81,9 @@ class Transfer:
             assert earlier is not None
             best = [study.unit[np.argsort(self._results(study, target))[:BEST_POINTS]] for study in self._studies]
             unit = np.vstack(best).clip(0, 1)
-            self._best_points[target] = unit[np.argsort(earlier.means(self.inputs.encode(unit)).sum(axis=0))]
-        return self._best_points[target][:BEST_POINTS]
+            order = np.argsort(earlier.means(self.inputs.encode(unit)).sum(axis=0))[:BEST_POINTS]
+            self._best_points[target] = self._completed(unit[order])
+        return self._best_points[target]
 
     def usable(self) -> list[Term]:
         """A prior against where earlier trials failed or broke a constraint, which fades as new ones finish."""
@@ -131,6 +132,11 @@ class Transfer:
             if np.isnan(found.results[:, column]).all():
                 found.results[:, column] = goal.loss(name, observed[:, column])
         return Converted(cube.to_unit(values), found, np.array(study.failed, bool))
+
+    def _completed(self, unit: Array) -> Array:
+        """Points of this space: a parameter that the earlier trial lacked is in the middle, unless it is inactive."""
+        cube, filled = self.history.cube, np.nan_to_num(unit, nan=0.5)
+        return np.where(np.isnan(cube.deactivate(cube.to_values(filled))), np.nan, filled)
 
     def _results(self, study: Converted, target: Target) -> Array:
         names, found = self.history.goal.results, study.outcomes
