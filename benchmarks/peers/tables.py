@@ -41,13 +41,19 @@ def summary(groups: dict[str, list[Outcome]], shown: Callable[[str, str], bool])
 
 def each_problem(found: list[Outcome]) -> str:
     def cell(outcome: Outcome, peer: str) -> str:
-        if peer not in outcome.curves:
-            return ABSENT
-        ratio = round(against([outcome], peer).ratio, 2)
-        return f"**{ratio:.2f}**" if ratio < 1 else f"{ratio:.2f}"
+        return f"{against([outcome], peer).ratio:.2f}" if peer in outcome.curves else ABSENT
 
     peers = peers_in(found)
     return table(["problem", *peers], ([each.problem.name, *(cell(each, peer) for peer in peers)] for each in found))
+
+
+def peer_wins(found: list[Outcome]) -> str:
+    rows = []
+    for outcome in found:
+        ratios = {peer: round(against([outcome], peer).ratio, 2) for peer in peers_in([outcome])}
+        if winners := [f"{peer} {ratio:.2f}" for peer, ratio in ratios.items() if ratio < 1]:
+            rows.append([outcome.problem.name, ", ".join(winners)])
+    return table(["problem", "peers that win"], rows, text_columns=2)
 
 
 def short(number: float) -> str:
@@ -95,6 +101,7 @@ def tables(records: Records, found: list[Outcome]) -> dict[str, str]:
     return {
         "headline": summary(families, lambda family, peer: family == TUNING or peer == "optuna-gp"),
         "evaluations needed": summary(families, lambda family, peer: True),
+        "where a peer wins": peer_wins(found),
         "each problem": each_problem(found),
         "ms for a suggestion": speed(records),
         "contenders": contenders(records),
