@@ -1,4 +1,4 @@
-"""Made-up objectives that resemble measurements. No benchmark problem is among them.
+"""Synthetic objectives that resemble measurements. No benchmark problem is among them.
 
 A shape maps (m, d) latent coordinates in [0, 1] to (m,) losses on any scale.
 """

@@ -1,4 +1,4 @@
-"""Runs the product's own search on made-up objectives, and notes what each candidate would have given."""
+"""Runs the product's own search on synthetic objectives, and notes what each candidate would have given."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -42,7 +42,7 @@ class Examples(NamedTuple):
 
 
 class Problem:
-    """A made-up space and objective, and sometimes an outcome constraint that pulls against the objective."""
+    """A synthetic space and objective, and sometimes an outcome constraint that pulls against the objective."""
 
     def __init__(self, rng: Rng) -> None:
         is_constrained = rng.random() < 0.12

@@ -1,1 +1,1 @@
-"""An acquisition function that was learned from searches on made-up objectives."""
+"""An acquisition function that was learned from searches on synthetic objectives."""
