@@ -41,6 +41,7 @@ class EarlierModel:
         common: (M,) gives the mean of the common part.
         explained: (M, M) gives what the trials take from its covariance.
         own: (K, M) gives the mean of each study's own part, for the studies that know something.
+        whole: (K, M) gives the mean of each of those studies.
     """
 
     def __init__(self, studies: Sequence[Dataset | None]) -> None:
@@ -63,12 +64,13 @@ class EarlierModel:
             self.agreement = max(AGREEMENTS, key=lambda agreement: _solve(blocks, agreement).log_likelihood)
         solved = _solve([self._block(study) for study in known], self.agreement)
         self.common, self.own, root = (part @ self._whitening for part in (solved.common, solved.own, solved.root))
+        self.whole: Array = self.agreement**0.5 * self.common + self.own
         self.explained: Array = self._whitening.T @ self._whitening - root.T @ root
 
     def means(self, x: Array) -> Array:
         """(K, m): what each study would have given; 0 for one that knows nothing."""
         means = np.zeros((len(self.informed), len(x)))
-        means[self.informed] = (self.agreement**0.5 * self.common + self.own) @ self.prior.moments(x).cross.T
+        means[self.informed] = self.whole @ self.prior.moments(x).cross.T
         return means
 
     def _block(self, study: Dataset) -> "_Block":

@@ -169,8 +169,8 @@ class FittedModels:
 
     def earlier_best(self) -> Array:
         """Unit rows of the best trials of earlier studies, while the first objective may be related to them."""
-        transfer, model = self.fitter.transfer, self.fitter.transfer and self.result(0)
-        if not (transfer and model and model.relation):
+        transfer = self.fitter.transfer
+        if not (transfer and (model := self.result(0)) and model.relation):
             return self.history.unit[:0]
         return transfer.best_points(Target("loss", self.history.goal.objectives[0]))
 

@@ -13,7 +13,7 @@ def earlier_view(relation: Relation, x: Array) -> tuple[Array, Array]:
     prior, data = relation.transferred.prior, relation.transferred.data
     earlier, size = prior.earlier, data.inputs.dimensions
     _, inducing, variance, _ = earlier.prior.moments(x)
-    means = (earlier.agreement**0.5 * earlier.common + earlier.own) @ inducing.T
+    means = earlier.whole @ inducing.T
     mean, lowest = means.mean(axis=0), earlier.inducing.y.min()
     distances = np.sqrt(squared_distances(x, earlier.inducing.x) / size)
     nearness = 1 / np.square(np.square(distances + 1e-3))
