@@ -79,6 +79,8 @@ def test_numbered_values_are_not_matched_with_the_wrong_column(table):
         ("name,what,value\nXPhos,a,1\nXPhos,b,2\nPPh3,a,3\nPPh3,b,4\n", "one row.*pivot"),
         ("what,XPhos,PPh3\ncone,210,145\n", "transpose"),
         ("name,cone\nXPhos,210\nPPh3,1A5\nXPhos,210\n", "cell B3.*'1A5' is not a number"),
+        ("name,cone,charge\nXPhos,210,(0.21)\nPPh3,145,(0.3)\n", r"cell C2.*'\(0.21\)' is not a number"),
+        ("name,cone,charge\nXPhos,210,0.4\nPPh3,145,0.21-\n", "cell C3.*'0.21-' is not a number"),
         ("name,size\nXPhos,2 nm\nPPh3,9 mm\n", "in one unit"),
         ("name,colour\nXPhos,red\nPPh3,white\n", "no column of numbers"),
     ],

@@ -19,6 +19,7 @@ from leadline.sheets.workbook import workbook_grids
 logger = logging.getLogger("leadline")
 
 _WORD = re.compile(r"\s*#?[^\W\d]")  # such as n.d. or #DIV/0!, where 1O.5 is a mistyped number
+_SIGNED = re.compile(r"\s*(\([\d.,]+\)|[\d.,]+[-−])\s*")  # (0.21) and 0.21-, as accounts write a negative number
 _FLAGS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 
 
@@ -93,7 +94,8 @@ def _numeric_columns(keyed: _Keyed, chosen: list[int], rows: Rows, *, are_named:
     for column in chosen:
         reader = ResultColumn(text_of(table.header[column]))
         values = reader.read([_plain(keyed.cells[column][row]) for row in rows])
-        if are_named or np.isfinite(values).sum() > len(reader.problems):
+        signed = sum(bool(_SIGNED.fullmatch(text_of(cell))) for _, cell, _ in reader.problems)
+        if are_named or np.isfinite(values).sum() + signed > len(reader.problems) - signed:
             read[column] = reader, values
     settle_marks(list(read.values()), table.separator)
     for column, (reader, values) in read.items():
