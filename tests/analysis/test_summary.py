@@ -64,3 +64,12 @@ def test_the_aim_names_a_match_and_a_desirability():
 
 def test_durations_have_a_fitting_unit():
     assert list(map(duration, [0.012, 90, 600, 9000, 864_000])) == ["12 ms", "90 s", "10 min", "2.5 h", "10 days"]
+
+
+def test_a_suspected_typo_is_not_shown_as_the_best():
+    study = ll.Study({"x": ll.Float(0, 20)}, maximize="yield")
+    for x in range(21):
+        study.add({"x": x}, 540 if x == 6 else 90 - (x - 12) ** 2)
+    shown = text_of(study)
+    assert shown[shown.index("Best yield") + 1 :][:2] == ["90", "trial 12, leaving out trial 6"]
+    assert "at trial 12" in shown and "540" not in shown

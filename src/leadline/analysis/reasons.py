@@ -6,8 +6,9 @@ import numpy as np
 
 from leadline.analysis.chance import chance
 from leadline.analysis.explanation import explain
-from leadline.arrays import Array, Rows
-from leadline.search import Search, answers, numpy_defaults
+from leadline.analysis.standing import set_aside_rows, trusted_front
+from leadline.arrays import Array
+from leadline.search import Search, numpy_defaults
 from leadline.search.history import History
 from leadline.search.observations import outliers
 from leadline.trial import Point
@@ -30,13 +31,6 @@ def reasons(search: Search, points: Sequence[Point]) -> list[str]:
     return [_by_place(search, row) or by_model[i] or _otherwise(search, row) for i, row in enumerate(values)]
 
 
-def _trusted_front(search: Search) -> Rows:
-    """The front that the search tries to improve: it leaves out an unlikely result."""
-    trusted = search.feasible().copy()
-    trusted[[outlier.row for outlier in search.overview().outliers]] = False
-    return answers.front(search.history, trusted)
-
-
 def _by_place(search: Search, values: Array) -> str | None:
     history, cube = search.history, search.space.cube
     unit = cube.to_unit(values[None])[0]
@@ -49,7 +43,7 @@ def _by_place(search: Search, values: Array) -> str | None:
 
 def _by_model(search: Search, values: Array) -> list[str | None]:
     """Where the predictions are good news."""
-    history, goal, front = search.history, search.goal, _trusted_front(search)
+    history, goal, front = search.history, search.goal, trusted_front(search, set_aside_rows(search))[0]
     if search.settings.acquisition == "explore":
         return ["teaches the model most"] * len(values)
     chances = chance(search, values)
@@ -76,7 +70,7 @@ def _otherwise(search: Search, values: Array) -> str:
     history, cube = search.history, search.space.cube
     if untried := _untried_choice(history, values):
         return f"first run with {untried}"
-    if not len(front := _trusted_front(search)):
+    if not len(front := trusted_front(search, set_aside_rows(search))[0]):
         return "looks for a point that meets the constraints"
     gaps = np.nan_to_num(np.abs(history.unit[front] - cube.to_unit(values[None])))[:, cube.tunable]
     far = np.where(cube.categorical[cube.tunable], gaps > 1e-9, gaps > NEAR)

@@ -1,18 +1,31 @@
 """Where each trial stands among the others, as the figures, the table and the summary all tell it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from leadline.analysis.explanation import results
 from leadline.arrays import Array, Mask, Rows, tamed
-from leadline.search import Search
+from leadline.search import Search, answers
 from leadline.search.history import ABANDONED, COMPLETE, FAILED, PENDING, STOPPED, History
 
 
 def optimal_rows(search: Search) -> Rows:
     """The best trial, or the Pareto front."""
     return search.front_rows()[: 1 if len(search.goal.objectives) == 1 else None]
+
+
+def trusted_front(search: Search, doubted: Sequence[int]) -> tuple[Rows, Rows]:
+    """The front of the points that have no `doubted` trial, and the trials that would be on it otherwise."""
+    history = search.history
+    is_doubted = np.isin(history.point, history.point[list(doubted)])
+    left_out = np.flatnonzero(is_doubted & np.isin(history.point, history.point[search.front_rows()]))
+    return answers.front(history, search.feasible() & ~is_doubted), left_out
+
+
+def set_aside_rows(search: Search) -> list[int]:
+    """The trials whose result is too good to be believed, until another bears it out."""
+    return [outlier.row for outlier in search.overview().outliers]
 
 
 def eligible_rows(search: Search) -> Rows:
@@ -76,13 +89,13 @@ def best_first(search: Search, metric: str) -> Rows:
     return rows[np.lexsort((losses, ~history.full[rows], ~history.promising[rows], ~is_eligible, ~is_optimal))]
 
 
-def last_improvement(search: Search) -> tuple[int, int]:
-    """The trial with which today's best or front was reached, and how many have finished since. There must be one."""
+def last_improvement(search: Search, front: Rows) -> tuple[int, int]:
+    """The trial with which the front was reached, and how many have finished since. It must not be empty."""
     history = search.history
     finished = history.finished
     times = np.array([history.trials[row].finished or 0.0 for row in finished.tolist()])
     in_order = finished[np.argsort(times, kind="stable")]
-    front_points = history.point[search.front_rows()]
+    front_points = history.point[front]
     on_front = np.flatnonzero(np.isin(history.point[in_order], front_points) & (history.state[in_order] == COMPLETE))
     losses = history.verdict.losses[in_order[on_front]]
     firsts = on_front[np.unique(losses, axis=0, return_index=True)[1]]  # a replicate or a tie is no improvement

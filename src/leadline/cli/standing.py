@@ -3,13 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
 from leadline.analysis.findings import unlikely_sentence
 from leadline.analysis.phrases import listed, number
+from leadline.analysis.standing import trusted_front
 from leadline.cli.printing import print_table, printable, say
 from leadline.cli.view import StudyView
-from leadline.search import Replicates, answers
+from leadline.search import Replicates
 from leadline.space import Space
 from leadline.study import Study
 from leadline.trial import Point, Trial
@@ -75,13 +74,10 @@ def print_standing(view: StudyView) -> Sequence[Trial]:
 
 
 def _trusted_front(view: StudyView) -> tuple[list[Trial], list[Trial]]:
-    """The front of the points that have no unlikely result, and the trials that would be on it otherwise."""
     with view.study.search() as search:
-        history = search.history
-        is_doubted = np.isin(history.point, history.point[[result.trial.number for result in view.unlikely]])
-        front = answers.front(history, search.feasible() & ~is_doubted)
-        left_out = np.flatnonzero(is_doubted & np.isin(history.point, history.point[search.front_rows()]))
-        return [history.trials[row] for row in front], [history.trials[row] for row in left_out]
+        trials = search.history.trials
+        front, left_out = trusted_front(search, [result.trial.number for result in view.unlikely])
+        return [trials[row] for row in front], [trials[row] for row in left_out]
 
 
 def why_no_best(study: Study) -> str:

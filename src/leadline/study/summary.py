@@ -6,7 +6,7 @@ from html import escape
 from typing import NamedTuple
 
 from leadline.analysis.phrases import counted, duration, listed, number, result_text, setting
-from leadline.analysis.standing import last_improvement, optimal_rows
+from leadline.analysis.standing import last_improvement, set_aside_rows, trusted_front
 from leadline.search import Goal, Search
 from leadline.space import Choice, Space
 from leadline.trial import Trial
@@ -55,18 +55,21 @@ def facts(search: Search, labels: Mapping[int, str] | None = None, orphans: Coll
 
 
 def _progress(search: Search, labels: Mapping[int, str]) -> list[Fact]:
-    objectives, front = search.goal.objectives, search.pareto_front()
+    objectives, trials = search.goal.objectives, search.history.trials
+    front, left_out = trusted_front(search, set_aside_rows(search))
+    doubted = listed([labels.get(row, f"trial {row}") for row in left_out.tolist()]) if len(left_out) else ""
+    without = doubted and f"leaving out {doubted}"
     heading = f"Best {objectives[0]}" if len(objectives) == 1 else "Pareto front"
-    if not front:
-        any_complete = any(trial.state == "complete" for trial in search.history.trials)
-        return [Fact(heading, "none yet", "none feasible and fully measured" if any_complete else "no results")]
+    if not len(front):
+        any_complete = any(trial.state == "complete" for trial in trials)
+        why = without or ("none feasible and fully measured" if any_complete else "no results")
+        return [Fact(heading, "none yet", why)]
     if len(objectives) == 1:
-        value, remark = _judged_result(search, front[0], objectives[0])
-        where = labels.get(front[0].number, f"trial {front[0].number}")
-        best = Fact(heading, value, f"{where}, {remark}" if remark else where, front[0].number)
+        value, remark = _judged_result(search, trials[row := int(front[0])], objectives[0])
+        best = Fact(heading, value, ", ".join(filter(None, [labels.get(row, f"trial {row}"), remark, without])), row)
     else:
-        best = Fact(heading, counted(len(front), "trial"), "that no other beats")
-    latest, since = last_improvement(search)
+        best = Fact(heading, counted(len(front), "trial"), ", ".join(filter(None, ["that no other beats", without])))
+    latest, since = last_improvement(search, front)
     when = f"{counted(since, 'trial')} ago" if since else "latest trial"
     return [best, Fact("Last improved", when, f"at {labels.get(latest, f'trial {latest}')}", latest)]
 
@@ -83,7 +86,9 @@ def _judged_result(search: Search, trial: Trial, name: str) -> tuple[str, str]:
 def notebook_html(search: Search, study_name: str) -> str:
     """It takes its colours from the notebook, and so suits a light or a dark one."""
     tiles, parameters = facts(search), search.space.parameters
-    optimal = [search.history.trials[row] for row in optimal_rows(search)[:MOST_TRIALS]]
+    front = trusted_front(search, set_aside_rows(search))[0]
+    most = 1 if len(search.goal.objectives) == 1 else MOST_TRIALS
+    optimal = [search.history.trials[row] for row in front[:most]]
     rows = [
         [name, "result", *(", ".join(filter(None, _judged_result(search, trial, name))) for trial in optimal)]
         for name in (search.goal.results if optimal else ())
