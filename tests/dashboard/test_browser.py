@@ -19,6 +19,7 @@ from leadline.space import Constraint
 
 expect = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed").expect
 SPACE = {"x": ll.Float(0, 1)}
+PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
 ROWS = "#table tbody tr"
 RUNNER = """
 import sys, time
@@ -112,14 +113,26 @@ class TestAnyStudy:
         expect(page.locator("#findings")).to_contain_text(re.compile("More trials .*The earlier study .*May"))
 
     def test_a_phone_gets_its_theme_and_no_sideways_scrolling(self, example, browser, visit, dashboard):
-        phone = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
-        page = visit(dashboard(example("varied").location).url, browser.new_page(**phone, color_scheme="dark"))
+        page = visit(dashboard(example("varied").location).url, browser.new_page(**PHONE, color_scheme="dark"))
         assert count_figures(page) == 8
         assert page.evaluate("document.documentElement.scrollWidth") == 360
         paper = page.locator("#history .main-svg").first
         expect(paper).to_have_css("background-color", "rgb(23, 29, 38)")
         page.click("#theme")
         expect(paper).to_have_css("background-color", "rgb(255, 255, 255)")
+
+    def test_the_times_leave_room_for_the_timeline_on_a_phone(self, example, browser, visit, dashboard):
+        page = visit(dashboard(example("varied").location).url, browser.new_page(**PHONE))
+        plot = drawn(page, "timeline").locator(".plot")
+        heights = plot.evaluate("""async plot => {
+            const heights = [], start = Date.UTC(2030, 8, 28, 20, 25, 2);
+            for (let span = 3; span < 1e10; span *= 1.9) {
+                await Plotly.relayout(plot, {"xaxis.range": [start, start + span]});
+                heights.push(plot.querySelector(".nsewdrag").getBoundingClientRect().height);
+            }
+            return heights;
+        }""")
+        assert min(heights) >= 40
 
 
 class TestWhatIsRunning:

@@ -147,11 +147,12 @@ def timeline(search: Search, *, orphans: Orphans) -> Drawing:
             })  # fmt: skip
     count = int(lanes.max()) + 1
     lane_axis = {"title": {"text": "worker"}, "range": [count + 0.6, 0.4], "dtick": count // 16 + 1, "showgrid": False}
-    layout = {"xaxis": {"type": "date"}, "yaxis": lane_axis, "barmode": "overlay", "showlegend": True}
+    time_axis = {"type": "date", "autotickangles": [0, 30]}  # upright times would leave the bars no room on a phone
+    layout = {"xaxis": time_axis, "yaxis": lane_axis, "barmode": "overlay", "showlegend": True}
     note = "Each bar is a trial, and a gap is an idle worker."
     if len(trials) < len(ran):
         note += f" The latest {len(trials)} of {len(ran):,} are drawn."
-    return Drawing("Timeline", note, traces, layout | {"height": min(130 + 34 * count, 420)})
+    return Drawing("Timeline", note, traces, layout | {"height": min(150 + 34 * count, 420)})
 
 
 def _state(trial: Trial, orphans: Orphans) -> str:

@@ -177,11 +177,12 @@ function savePicture(card) {
 
 // As many panels side by side as there is room for, in rows that are evenly full.
 function fitted(layout, width) {
-  if (!layout.grid || layout.meta.is_stacked) return layout;
+  const wrappedLegend = width < 600 && (layout.grid || layout.showlegend) ? 40 : 0;
+  if (!layout.grid || layout.meta.is_stacked) return { ...layout, height: layout.height + wrappedLegend };
   const { panels, panel_width, row_height, row_gap, column_gap } = layout.meta;
   const rows = Math.ceil(panels / Math.max(Math.floor(width / panel_width), 1));
   const columns = Math.ceil(panels / rows);
-  const height = layout.height + (rows - layout.grid.rows) * (row_height + row_gap) + (width < 600 ? 40 : 0);
+  const height = layout.height + (rows - layout.grid.rows) * (row_height + row_gap) + wrappedLegend;
   return { ...layout, height, grid: { ...layout.grid, rows, columns, xgap: (column_gap * columns) / width } };
 }
 
