@@ -75,7 +75,7 @@ def _loss(
     trials: torch.Tensor,
 ) -> torch.Tensor:
     noisy = history_features + HISTORY_NOISE * torch.randn_like(history_features)
-    with torch.autocast(features.device.type, torch.bfloat16):
+    with torch.autocast("cuda", torch.bfloat16, enabled=features.is_cuda):  # many CPUs are slow at bfloat16
         outputs = forward(weights, features, noisy[:, None]).float()
     exists = regrets != NO_CANDIDATE
     falls = ((best_regret[:, None] + TOLERANCE) / (regrets.clamp(min=0) + TOLERANCE)).log()

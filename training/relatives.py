@@ -16,7 +16,7 @@ def earlier_studies(cube: Cube, objective: Objective, rng: Rng) -> list[EarlierS
     ancestor = objective.relative(distance, rng)
     if kind == "strangers" and rng.random() < 0.25:  # they agree with each other, and still mislead
         kind, ancestor = "related", Objective(cube, rng)
-    trials, keeps_failures, studies = int(log_uniform(rng, 12, 100)), rng.random() < 0.5, []
+    trials, keeps_failures, studies = int(log_uniform(rng, 12, 160)), rng.random() < 0.5, []
     for number in range(rng.choice(COUNTS)):
         is_stranger = kind == "strangers" or (kind == "mixed" and number > 0 and rng.random() < 0.7)
         source = Objective(cube, rng) if is_stranger else ancestor.relative(distance, rng)

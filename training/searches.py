@@ -130,7 +130,7 @@ def search(rng: Rng, weights: Weights | None, after_earlier: bool = False) -> Ex
         if score and learned.applies(models, score, region, pending):
             box, incumbents = (np.zeros(cube.size), np.ones(cube.size)), models.leaders(score.incumbents)
             acquisition = AcquisitionProblem(score.total(), fitter.inputs, region, *box, incumbents, rng)
-            if len(values := learned.candidates(models, score, acquisition, pending)):
+            if len(values := learned.candidates(models, score, acquisition)):
                 described = learned.described(models, score, values, pending)
         if described is None:
             chosen = cube.to_unit(region.sample(1, rng))
@@ -175,7 +175,7 @@ def _examples(
     span = np.median(problem.random_losses[np.isfinite(problem.random_losses)]) - lowest
     if span < 1e-9:
         return None
-    size = 2 * SIZE + BEST_POINTS + 1 if after_earlier else SIZE
+    size = SIZE + BEST_POINTS + 1 if after_earlier else SIZE
     features = np.zeros((len(steps), size, described[0].features.shape[1]), np.float16)
     regrets = np.full((len(steps), size), NO_CANDIDATE, np.float32)
     for row, (each, loss) in enumerate(zip(described, losses, strict=True)):

@@ -20,7 +20,7 @@ from leadline.search.threads import one_thread
 
 ROUNDS = {  # searches, and passes over all histories
     COLD: ((1_000, 4), (2_500, 4), (4_500, 6), (6_000, 5)),
-    TRANSFER: ((1_000, 3), (3_000, 3), (6_000, 4)),
+    TRANSFER: ((1_000, 3), (3_000, 3), (20_000, 4)),
 }
 CHUNK = 100  # searches
 PACKAGE = Path(__file__).parents[1] / "src" / "leadline" / "acquisition" / "learned"

@@ -50,7 +50,6 @@ class Defaults:
     transfer_slope_std: float = 0.3  # of the common part's weight. 0 → 0.4: 3. 0.3 → 0.7: −3
     transfer_noise: float = 0.05  # the least noise variance of their model. 0.03 → 0.15: −6 ±5
     transfer_trials: float = 7.0  # after so many, their length scales count half. 3 → 8: −1. 7 → 20: −5
-    transfer_score_share: float = 0.5  # as `plain_score_share`. 0.25 → 0.5: −1
 
 
 DEFAULTS = Defaults()

@@ -36,5 +36,8 @@ def test_nothing_is_predicted_from_too_few_results():
 
 def test_earlier_studies_take_the_place_of_the_initial_design():
     earlier = [{"x": 0.1, "base": "KOH", "value": 1.0}, {"x": 0.9, "base": "DBU", "value": 2.0}]
-    assert explained([(0.1, "KOH")], count=0, learn_from=earlier) == ["suggested by the earlier studies"]
+    assert explained([(0.1, "KOH"), (0.5, "DBU")], count=0, learn_from=earlier) == [
+        "suggested by the earlier studies",
+        "a control at the centre",
+    ]
     assert explained([(0.1, "KOH")], count=0, learn_from=earlier, n_initial=3) == ["initial design"]

@@ -29,7 +29,22 @@ def typical_best(n_calls, seeds=4, **options):
 def test_a_related_study_on_another_scale_guides_the_first_trial_and_halves_the_evaluations():
     related = earlier(lambda p: 1000 + 50 * well(p, OPTIMUM + 0.03))
     assert well(ll.Study(SPACE, learn_from=related).ask().params) < 0.3  # the centre gives 0.72
-    assert typical_best(8, learn_from=related) < typical_best(16)
+    assert typical_best(6, seeds=8, learn_from=related) < typical_best(12, seeds=8)
+
+
+@pytest.mark.parametrize("batch", [1, 4])
+def test_the_third_trial_is_a_control_at_the_centre(batch):
+    study, centre = ll.Study(SPACE, learn_from=earlier(well), random_seed=0), dict.fromkeys("abcd", 0.5)
+    for _ in range(4 // batch):
+        for trial in study.ask_batch(batch):
+            study.tell(trial, well(trial.params))
+    assert [trial.params == centre for trial in study.trials] == [False, False, True, False]
+
+
+def test_there_is_no_control_where_the_earlier_study_failed_at_the_centre():
+    holed = earlier(lambda p: math.nan if abs(p["a"] - 0.5) < 0.15 else well(p))
+    batch = ll.Study(SPACE, learn_from=holed, random_seed=0).ask_batch(4)
+    assert all(abs(trial.params["a"] - 0.5) > 0.1 for trial in batch)
 
 
 def test_a_misleading_study_soon_counts_for_nothing():

@@ -127,7 +127,7 @@ def _pressed_bounds(search: Search, model: Explanation, spared: set[int]) -> dic
     order = best_first(search, model.metric)
     values, unit, pressed = history.values[order[0]], history.unit[order[0]], {}
     upper, lower = (values == cube.high) | (unit >= 1 - AT_BOUND), (values == cube.low) | (unit <= AT_BOUND)
-    can_widen = cube.tunable & ~cube.context & ~cube.categorical & ~cube.periodic & (cube.levels > 2)
+    can_widen = cube.ranged & ~cube.periodic & (cube.levels > 2)
     if not sign or not is_reliable(model):
         return {}
     for column, (name, parameter) in enumerate(history.space.parameters.items()):

@@ -10,6 +10,7 @@ from leadline.analysis.standing import set_aside_rows, trusted_front
 from leadline.arrays import Array
 from leadline.search import Search, numpy_defaults
 from leadline.search.history import History
+from leadline.search.initial_design import is_centre
 from leadline.search.observations import outliers
 from leadline.trial import Point
 
@@ -25,8 +26,10 @@ def reasons(search: Search, points: Sequence[Point]) -> list[str]:
     if search.settings.surrogate == "random":
         return ["drawn at random"] * len(values)
     if np.count_nonzero(history.measured) < max(FEWEST_RESULTS, search.settings.n_initial or 0):
-        is_guided = history.earlier and search.settings.n_initial is None and search.settings.initial_design == "auto"
-        return ["suggested by the earlier studies" if is_guided else "initial design"] * len(values)
+        if not history.earlier or search.settings.has_design:
+            return ["initial design"] * len(values)
+        centred = is_centre(history.cube, values)
+        return ["a control at the centre" if each else "suggested by the earlier studies" for each in centred]
     by_model = _by_model(search, values)
     return [_by_place(search, row) or by_model[i] or _otherwise(search, row) for i, row in enumerate(values)]
 

@@ -81,10 +81,6 @@ class Relation(NamedTuple):
     transferred: Conditioned[TransferPrior]
     log_odds: float
 
-    @property
-    def by_probability(self) -> tuple[Conditioned[GPPrior] | Conditioned[TransferPrior], ...]:
-        return (self.transferred, self.alone) if self.log_odds > 0 else (self.alone, self.transferred)
-
 
 def relate(earlier: EarlierModel, alone: GPPosterior) -> Relation:
     """With the correlation and the amplitude that explain the results best."""

@@ -84,7 +84,7 @@ class ModelFitter:
         earlier = self.transfer.model(target) if self.transfer and training_set.centre is None else None
         least_odds = LET_GO * max(1 - len(data.y) / PATIENCE, 0)
         if earlier and np.ptp(data.y) and (relation := relate(earlier, alone)).log_odds > least_odds:
-            return FittedModel(relation.by_probability[0], warp, data, relation)
+            return FittedModel(relation.transferred if relation.log_odds > 0 else alone, warp, data, relation)
         return FittedModel(alone, warp, data)
 
     def at_refit_point(

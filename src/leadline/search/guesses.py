@@ -69,7 +69,7 @@ def prior(history: History, inputs: Inputs, incumbent: Array) -> Term | None:
 
 def first_trust_region(history: History, rows: Rows, losses: Array) -> tuple[Rows, Array, float] | None:
     """Where every range has a guess that the best trial bears out: the trials near it, its unit row, and a width."""
-    cube, numeric = history.cube, history.cube.tunable & ~history.cube.categorical
+    cube, numeric = history.cube, history.cube.ranged
     is_young = 0 < len(rows) <= 10 + 6 * cube.size
     if not is_young or losses.shape[1] > 1 or np.isinf(losses).all() or not numeric.any():
         return None

@@ -36,6 +36,13 @@ def first_points(cube: Cube, kind: str, count: int, rng: np.random.Generator) ->
     return guesses.with_guess(cube, unit)
 
 
+def is_centre(cube: Cube, values: Array) -> Mask:
+    """For each row of values, whether it is in the middle of every range. Categories alone have no middle."""
+    is_middle = np.isclose(values, cube.to_values(np.full((1, cube.size), 0.5)), atol=0) | np.isnan(values)
+    centred: Mask = is_middle[:, cube.ranged].all(axis=1) & cube.ranged.any()
+    return centred
+
+
 def space_filling(history: History, region: Region, pending: Array, rng: np.random.Generator) -> Array:
     """Random points, those farthest from every trial first. Each choice gets a value that was tried least."""
     cube, others = history.cube, np.vstack([history.unit[-LATEST_TRIALS:], pending])

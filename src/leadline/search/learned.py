@@ -4,7 +4,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from leadline.acquisition import EI, terms
+from leadline.acquisition import terms
 from leadline.acquisition.learned.features import LEAST_LOG_CHANCE, Situation, describe, log_expected_improvement
 from leadline.acquisition.learned.network import COLD, TRANSFER, forward, stored_weights
 from leadline.acquisition.learned.shortlist import first_new, shortlist
@@ -15,7 +15,7 @@ from leadline.models.gp_posterior import GPPosterior
 from leadline.search.fitted_models import FittedModels
 from leadline.search.fitting import FittedModel
 from leadline.search.history import FAILED
-from leadline.search.scoring import Score, single_improvement
+from leadline.search.scoring import Score
 from leadline.space.sampling import Region
 
 MOST_PARAMETERS, MOST_TRIALS, MOST_PENDING, FEWEST_RESULTS = 20, 130, 12, 3  # the sizes that it was trained on
@@ -48,23 +48,18 @@ def applies(models: FittedModels, score: Score, region: Region, pending: Array) 
 
 def rank(models: FittedModels, score: Score, problem: AcquisitionProblem, pending: Array) -> Rated | None:
     """None if the shortlist has no new point."""
-    values = candidates(models, score, problem, pending)
+    values = candidates(models, score, problem)
     return rate(models, score, values, pending) if len(values) else None
 
 
-def candidates(models: FittedModels, score: Score, problem: AcquisitionProblem, pending: Array) -> Array:
-    """The shortlist. After earlier studies, also that of the less probable model, their best points and the centre."""
-    history, model = models.history, _objective(models)
+def candidates(models: FittedModels, score: Score, problem: AcquisitionProblem) -> Array:
+    """The shortlist. After earlier studies, also their best points and the centre."""
+    history = models.history
     values = shortlist(problem, score.total, history.is_taken)
-    if not model.relation:
+    if not _objective(models).relation or problem.region.candidates is not None:
         return values
-    doubted = model._replace(posterior=model.relation.by_probability[1])
     known = np.vstack([models.earlier_best(), np.full(history.cube.size, 0.5)]).clip(problem.low, problem.high)
-    others = [problem.region.to_feasible(known, problem.rng)] if problem.region.candidates is None else []
-    if found := single_improvement(models, doubted, EI(), models.fitter.inputs.encode(pending), problem.rng):
-        rival = score._replace(improvement=found[0])
-        others.append(shortlist(problem._replace(score=rival.total()), rival.total, history.is_taken))
-    values = np.vstack([values, *others])
+    values = np.vstack([values, problem.region.to_feasible(known, problem.rng)])
     return values[first_new(values, history.is_taken)]
 
 
@@ -76,8 +71,7 @@ def rate(models: FittedModels, score: Score, values: Array, pending: Array) -> R
     gains = forward(weights, features.astype(np.float32), history_features.astype(np.float32))[:, 0]
     # The network is coarse where the process is exact, as near a smooth optimum. So the plain score has a say too.
     plain = log_expected_improvement(features, is_transferred) + log_usable
-    share = DEFAULTS.transfer_score_share if is_transferred else DEFAULTS.plain_score_share
-    gains += share * np.maximum(plain - plain.max(), -10)
+    gains += DEFAULTS.plain_score_share * np.maximum(plain - plain.max(), -10)
     return rated._replace(scores=rated.scores + gains)
 
 

@@ -85,11 +85,11 @@ def _improvement(
         found = fronts.expected_hypervolume_improvement(models, waiting, rng)
     else:
         model = models.result(0) if len(goal.objectives) == 1 else fronts.scalarized(models, rng)
-        return single_improvement(models, model, acquisition, waiting, rng)
+        return _single_improvement(models, model, acquisition, waiting, rng)
     return found and (lambda _: found[0], found[1])
 
 
-def single_improvement(
+def _single_improvement(
     models: FittedModels, model: FittedModel | None, acquisition: Acquisition, waiting: Array, rng: np.random.Generator
 ) -> tuple[Improvement, Rows] | None:
     """Over the best posterior mean, not the best result, so that a lucky result does not stall the search."""

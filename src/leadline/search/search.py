@@ -228,8 +228,7 @@ class Search:
 
     def _suggest(self, region: Region, chosen: list[Array]) -> Array:
         position, point = self.history.position + len(chosen), None
-        has_design = self.settings.n_initial is not None or self.settings.initial_design != "auto"
-        designed = max(self._proposer.n_initial, 1) if has_design else 1  # the centre, or a guess
+        designed = max(self._proposer.n_initial, 1) if self.settings.has_design else 1  # the centre, or a guess
         if self.settings.acquisition == "explore" and position >= designed:
             rng = np.random.default_rng([self.seed, position])
             with one_thread():

@@ -111,6 +111,11 @@ class Settings:
         """Whether the user has declared noise, which allows replicates."""
         return Noise(self.noise).is_declared
 
+    @property
+    def has_design(self) -> bool:
+        """Whether the user has asked for an initial design."""
+        return self.n_initial is not None or self.initial_design != "auto"
+
     def parts(self) -> "Parts":
         surrogate, maximizer = self._surrogate(), self._named("maximizer")
         if self.maximizer == "auto" and not surrogate.capabilities.cheap_gradient:

@@ -20,7 +20,7 @@ from leadline.search.initial_design import first_points, space_filling, untried_
 from leadline.search.scoring import Score
 from leadline.search.settings import Settings
 from leadline.search.threads import one_thread
-from leadline.search.transfer import FEWEST_RESULTS
+from leadline.search.transfer import CONTROL_POSITION, FEWEST_RESULTS
 from leadline.space.cube import row_keys
 from leadline.space.sampling import Region
 
@@ -78,6 +78,8 @@ class Proposer:
         # The models' choice.
         if position >= n_initial and not self.parts.is_random:
             try:
+                if position == CONTROL_POSITION and self._is_guided and self.cube.ranged.any():
+                    yield self._control(region, rng), is_taken
                 with one_thread():
                     best_first = self._best_first(self.rate(region, pending, rng), region, pending)
                 yield best_first, is_barred
@@ -171,12 +173,21 @@ class Proposer:
     def _may_repeat(self) -> bool:
         return self.settings.is_noisy or bool((self.history.errors > 0).any())
 
+    @property
+    def _is_guided(self) -> bool:
+        """Earlier studies take the place of the design, unless the user has asked for one."""
+        return bool(self.history.earlier) and not self.settings.has_design and not self.parts.is_random
+
     def _design_size(self) -> int:
-        """Earlier studies take the place of the design, but for a guess, or a design that the user has asked for."""
-        is_asked_for = self.settings.n_initial is not None or self.settings.initial_design != "auto"
-        if not self.history.earlier or is_asked_for or self.parts.is_random:
-            return self.n_initial
-        return int(not np.isnan(guesses.guessed_unit(self.cube)).all())
+        """After earlier studies, only a guess is left of the design."""
+        return int(not np.isnan(guesses.guessed_unit(self.cube)).all()) if self._is_guided else self.n_initial
+
+    def _control(self, region: Region, rng: np.random.Generator) -> Array:
+        """The centre, unless it is known to fail. Trials that all follow the earlier studies say little about them."""
+        centre, transfer = self._from_design(region, 0, rng)[:1], self.models().fitter.transfer
+        assert transfer is not None
+        with one_thread():
+            return centre[~transfer.is_unusable(self.cube.to_unit(centre))]
 
     def _from_design(self, region: Region, position: int, rng: np.random.Generator) -> Array:
         if self._design is None:

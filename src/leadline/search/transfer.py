@@ -23,6 +23,7 @@ from leadline.search.training_set import thinned
 MOST_TRIALS = 200  # of one study, in its model
 FEWEST_RESULTS = 3  # with fewer, a study says nothing, and a correlation is 0
 OPENING_CORRELATION = 0.8
+CONTROL_POSITION = 2  # the third trial is the centre of the space
 BEST_POINTS = 8
 FAILURES_FADE = 20  # after so many trials, those of earlier studies count half
 
@@ -91,6 +92,12 @@ class Transfer:
             return []
         fading = 1 / (1 + (len(self.history.finished) / FAILURES_FADE) ** 2)
         return [terms.chance_below(self._unusable, 0.0, DEFAULTS.success_weight * fading)]
+
+    def is_unusable(self, unit: Array) -> Mask:
+        """For each unit row, whether an earlier trial there would probably have failed or broken a constraint."""
+        if self._unusable is None:
+            return np.zeros(len(unit), bool)
+        return self._unusable.predict(self.inputs.encode(unit))[0] > 0
 
     def similarity(self) -> list[float]:
         """For each earlier study, the rank correlation of its predictions with this study's objectives."""

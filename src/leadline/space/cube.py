@@ -37,6 +37,7 @@ class Cube:
         is_fidelity: Which column, if any, is the `Fidelity`.
         context: Which parameters are measured and not set. They are NaN where unknown.
         tunable: Which other parameters have more than one value.
+        ranged: Which of those have an order, and so a middle and two ends.
         conditions: For each conditional column, parents first: its parents' columns and the values that activate it.
     """
 
@@ -57,6 +58,7 @@ class Cube:
         self.is_fidelity = np.array([isinstance(p, Fidelity) for p in parameters.values()])
         self.context = np.array([p.context for p in parameters.values()])
         self.tunable = (self.low < self.high) & ~self.is_fidelity & ~self.context
+        self.ranged = self.tunable & ~self.categorical
         self._safe_step = np.where(self.discrete, self.step, 1.0)
         self.levels = np.where(self.discrete, np.rint((self.high - self.low) / self._safe_step) + 1, np.inf)
         self._any_log, self._any_discrete = bool(self.log.any()), bool(self.discrete.any())
