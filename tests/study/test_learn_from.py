@@ -2,6 +2,7 @@
 
 import shutil
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -97,6 +98,13 @@ def test_a_result_of_a_run_and_a_dict_of_columns_are_items_too():
     old = finished()
     assert make(learn_from=old.to_columns()).earlier_studies == [("table 1", 3)]
     assert make(learn_from=old.optimize(lambda params: params["x"], n_calls=2)).earlier_studies == [("study 1", 5)]
+
+
+@pytest.mark.parametrize("column", [list, tuple, np.array, pd.Series])
+def test_each_dict_of_columns_in_a_list_is_a_study(column):
+    tables = [{"x": column(XS), "value": column([1.0, 2.0, last])} for last in (3.0, 4.0)]
+    assert make(learn_from=tables).earlier_studies == [("table 1", 3), ("table 2", 3)]
+    assert make(learn_from=tables[:1]).earlier_studies == [("table 1", 3)]
 
 
 def test_its_own_storage_may_be_spelled_another_way_and_hold_studies_that_teach_nothing(path):
@@ -213,6 +221,8 @@ def unrelated():
         (lambda: finished(lambda x: {"a": x, "b": x}, minimize=["a", "b"]), r"needs the results \['value'\]"),
         (make, "no finished trial"),
         (lambda: 3, "type int"),
+        (lambda: {"x": [0.1, 0.2], "value": [1.0]}, "differ in length: {'x': 2, 'value': 1}"),
+        (lambda: [{"x": [0.5] * 999, "value": 1.0}], r"(?s)^.{,200} is not a number"),
         (lambda: pytest.importorskip("optuna").create_study(), r"type optuna.Study.*from_optuna"),
         (lambda: __file__, r"no SQLite database.*ends in \.csv"),
     ],

@@ -102,7 +102,7 @@ class NumberColumn(Column):
         elif hasattr(meaning, "__float__") and not isinstance(meaning, bool) and not np.ndim(meaning):
             value = float(meaning)
         else:
-            raise BadCell(f"{cell!r} is not a number")
+            raise BadCell(f"{cell!r:.80} is not a number")
         return self._infinity(cell) if math.isinf(value) else value
 
     def _infinity(self, cell: Any) -> float:

@@ -206,18 +206,25 @@ def _mention_unmatched(event: EarlierEvent, space: Space) -> None:
 
 
 def _is_dict_of_columns(item: Any) -> bool:
-    """As `Study.to_columns` gives, and scikit-learn's `cv_results_`."""
-    columns = item.values() if isinstance(item, Mapping) else ()
-    return all(isinstance(column, list | np.ndarray) for column in columns) and len(set(map(len, columns))) == 1
+    """As `Study.to_columns` gives, and scikit-learn's `cv_results_`. A row has a result, which is no column."""
+    return isinstance(item, Mapping) and bool(item) and all(map(_is_column, item.values()))
+
+
+def _is_column(value: Any) -> bool:
+    return isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) > 0
 
 
 def _as_rows(table: Mapping[str, Any]) -> list[dict[str, Any]]:
-    columns = [column if isinstance(column, list) else column.tolist() for column in table.values()]
+    lengths = {name: len(column) for name, column in table.items()}
+    if len(set(lengths.values())) > 1:
+        raise InvalidValue(f"learn_from= has a dict whose columns differ in length: {lengths}.")
+    columns = [column.tolist() if hasattr(column, "tolist") else column for column in table.values()]
     return [dict(zip(table, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
 def _is_list_of_rows(item: Any) -> bool:
-    return isinstance(item, list | tuple) and bool(item) and all(isinstance(row, Mapping) for row in item)
+    rows = item if isinstance(item, list | tuple) else ()
+    return bool(rows) and all(isinstance(row, Mapping) and not _is_dict_of_columns(row) for row in rows)
 
 
 def _origin(name: str, first: DeclareEvent) -> str:
